@@ -1,0 +1,108 @@
+"""What every speed case shares: peers in their own environments, timers and inputs."""
+
+import os
+import subprocess
+import sys
+import time
+import venv
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+WORK = Path(__file__).parents[2] / ".peers"
+PEERS = {
+    "universal": ["universal-portfolios==0.4.17", "pandas<3", "six"],
+    "vectorbt": ["vectorbt==1.2.2"],
+    "skfolio": ["skfolio"],
+}
+
+
+@dataclass(frozen=True)
+class Timing:
+    """Our time for some work beside a peer's, and the ratio peer / ours that we aim for."""
+
+    work: str
+    ours: float
+    peer: str
+    theirs: float
+    target: float | None = None
+
+    def __str__(self) -> str:
+        ratio = self.theirs / self.ours
+        aim = ""
+        if self.target is not None:
+            aim = f"{self.target:.3g}x" + ("" if ratio >= self.target else ", **missed**")
+        times = f"{_duration(self.ours)} | {self.peer} | {_duration(self.theirs)}"
+        return f"| {self.work} | {times} | {ratio:,.{2 if ratio < 10 else 0}f}x | {aim} |"
+
+
+def best_seconds(work: Callable[[], object], repeat: int = 5) -> float:
+    """The fastest of `repeat` calls, after one that warms up."""
+    times = []
+    for _ in range(repeat + 1):
+        began = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - began)
+    return min(times[1:])
+
+
+def process_seconds(command: Sequence[object], repeat: int = 5) -> float:
+    """The same for a whole process."""
+    words = [str(word) for word in command]
+    return best_seconds(lambda: subprocess.run(words, check=True, capture_output=True), repeat)
+
+
+def peer_seconds(peer: str, setup: str, timed: str, repeat: int = 3) -> float:
+    """The fastest of `repeat` runs of the statement `timed`, in the peer's own environment."""
+    script = f"import timeit; print(min(timeit.repeat({timed!r}, {setup!r}, number=1, {repeat=})))"
+    done = subprocess.run([peer_python(peer), "-c", script], capture_output=True, text=True)
+    if done.returncode:
+        raise RuntimeError(f"{peer} failed:\n{done.stderr}")
+    return float(done.stdout.split()[-1])
+
+
+@cache
+def peer_python(peer: str) -> Path:
+    """The interpreter of an environment that holds the peer, installed on first use."""
+    folder = WORK / peer
+    python = folder / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+    if not (folder / "ready").exists():
+        print(f"Installing {peer} in {folder}", file=sys.stderr)
+        venv.create(folder, with_pip=True, clear=True)
+        subprocess.run([python, "-m", "pip", "install", "-q", *PEERS[peer]], check=True)
+        (folder / "ready").touch()
+    return python
+
+
+def classic_panel(name: str) -> Path:
+    """A classic panel's CSV file: from the folder PORTFOLIO_PANELS names, or else downloaded."""
+    if "PORTFOLIO_PANELS" in os.environ:
+        return Path(os.environ["PORTFOLIO_PANELS"], f"{name}.csv")
+    path = WORK / f"{name}.csv"
+    if not path.exists():
+        fetch = [sys.executable, "-m", "portfolio", "fetch", "--panel", name, "--out", str(path)]
+        subprocess.run(fetch, check=True)
+    return path
+
+
+def random_panel(rows: int, assets: int, seed: int = 0) -> pd.DataFrame:
+    """Independent random walks: business days while the calendar has room, otherwise minutes."""
+    steps = np.random.default_rng(seed).normal(0, 0.015 if rows <= 50_000 else 1e-3, (rows, assets))
+    dates = pd.date_range("1990-01-01", periods=rows, freq="B" if rows <= 50_000 else "min")
+    prices = np.exp(steps.cumsum(axis=0, out=steps), out=steps)
+    return pd.DataFrame(prices, dates.rename("Date"), [f"S{i}" for i in range(assets)], copy=False)
+
+
+def scratch(name: str) -> Path:
+    """A path for a file that a case hands to a peer or to another process."""
+    WORK.mkdir(exist_ok=True)
+    return WORK / name
+
+
+def _duration(seconds: float) -> str:
+    unit, scale = ("s", 1) if seconds >= 1 else ("ms", 1e3) if seconds >= 1e-3 else ("µs", 1e6)
+    return f"{seconds * scale:.3g} {unit}"

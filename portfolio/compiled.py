@@ -1,0 +1,69 @@
+"""The decorators through which all hot loops reach numba.
+
+numba's own cache notices a change in a kernel's file, but not in a file that the kernel calls
+into, so an edit or an upgrade can leave old code running. Here each module's kernels are cached
+under a fingerprint of its source and of every module of this package that it imports from.
+"""
+
+import hashlib
+import os
+import re
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import platformdirs
+from numba.extending import register_jitable
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Sums may be reordered, which lets them use vector instructions; NaN and infinity keep their
+# meaning. Division by zero gives what NumPy gives.
+_OPTIONS: dict[str, Any] = {"fastmath": {"reassoc", "contract", "nsz"}, "error_model": "numpy"}
+_IMPORT = re.compile(rb"^from (portfolio[\w.]+) import", re.MULTILINE)
+_INSTALLATION = Path(__file__).parent.parent
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls, on first use, and keep the machine code on disk."""
+    folder = _cache_folder(function.__module__)
+    users_folder = numba.config.CACHE_DIR
+    numba.config.CACHE_DIR = str(folder)  # numba reads this once, while it decorates
+    try:
+        compiler = numba.njit(cache=folder is not None, nogil=True, **_OPTIONS)
+        return cast(Function, compiler(function))
+    finally:
+        numba.config.CACHE_DIR = users_folder
+
+
+def inner(function: Function) -> Function:
+    """Make a function callable from kernels. It compiles into its callers."""
+    return cast(Function, register_jitable(**_OPTIONS)(function))
+
+
+def finite(function: Function) -> Function:
+    """Like `inner`, for code that meets no NaN or infinity: only then can a maximum vectorise."""
+    return cast(Function, register_jitable(**{**_OPTIONS, "fastmath": True})(function))
+
+
+def _cache_folder(module: str) -> Path | None:
+    """Where a module's machine code is kept; None where nothing can be written."""
+    if not module.startswith("portfolio."):
+        return None
+    root = numba.config.CACHE_DIR or platformdirs.user_cache_path("safe-portfolio") / "compiled"
+    folder = Path(root, _fingerprint(module))
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError:
+        return None
+    return folder if os.access(folder, os.W_OK) else None
+
+
+@cache
+def _fingerprint(module: str) -> str:
+    path = _INSTALLATION.joinpath(*module.split("."))
+    source = (path / "__init__.py" if path.is_dir() else path.with_suffix(".py")).read_bytes()
+    imported = "".join(_fingerprint(name.decode()) for name in _IMPORT.findall(source))
+    return hashlib.sha256(source + imported.encode()).hexdigest()[:20]

@@ -1,0 +1,1 @@
+"""The three accounts, their costs, the guard and the backtest."""

@@ -1,0 +1,66 @@
+"""The errors that bad input raises, and the checks of settings that raise them."""
+
+import difflib
+import math
+from collections.abc import Iterable
+from numbers import Integral, Real
+
+
+class PortfolioError(Exception):
+    """Bad input. The message names the file, asset, date or option at fault."""
+
+
+class DataError(PortfolioError, ValueError):
+    """Prices, weights, holdings or losses that cannot be used."""
+
+
+class SettingError(PortfolioError, ValueError):
+    """A setting that is unknown, out of range or at odds with another."""
+
+
+class StrategyError(PortfolioError):
+    """A strategy that failed, or proposed weights that no long-only account can hold."""
+
+
+def require_number(
+    name: str,
+    value: object,
+    *,
+    above: float | None = None,
+    at_least: float | None = None,
+    below: float | None = None,
+    at_most: float | None = None,
+    whole: bool = False,
+) -> None:
+    """Refuse anything but a finite number within the given bounds."""
+    if isinstance(value, Integral if whole else Real) and not isinstance(value, bool):
+        number = float(value)
+        if (
+            math.isfinite(number)
+            and (above is None or number > above)
+            and (at_least is None or number >= at_least)
+            and (below is None or number < below)
+            and (at_most is None or number <= at_most)
+        ):
+            return
+    bounds = {"above": above, "at least": at_least, "below": below, "at most": at_most}
+    limits = " and ".join(f"{word} {at:g}" for word, at in bounds.items() if at is not None)
+    kind = "a whole number" if whole else "a number"
+    raise SettingError(f"{name} must be {f'{kind} {limits}'.strip()}, not {value!r}")
+
+
+def require_choice(name: str, value: object, choices: Iterable[object]) -> None:
+    """Refuse anything but one of the choices."""
+    allowed = list(choices)
+    if value not in allowed:
+        listed = ", ".join(str(choice) for choice in allowed)
+        raise SettingError(
+            f"{name} must be one of {listed}, not {value!r}.{suggestion(value, allowed)}"
+        )
+
+
+def suggestion(word: object, known: Iterable[object]) -> str:
+    """A sentence, with a leading space, that offers the closest known word; or nothing."""
+    by_folded = {str(name).casefold(): name for name in known}
+    close = difflib.get_close_matches(str(word).casefold(), by_folded, n=1)
+    return f" Did you mean {by_folded[close[0]]!r}?" if close else ""

@@ -1,0 +1,1 @@
+"""Online portfolio learners, one a file."""

@@ -1,0 +1,1 @@
+"""A real account: saved state, holdings and orders."""

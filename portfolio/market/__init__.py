@@ -1,0 +1,1 @@
+"""The price panel, and the ways to get one."""

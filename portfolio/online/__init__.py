@@ -1,0 +1,1 @@
+"""Online optimisation for any loss."""

@@ -1,0 +1,65 @@
+"""The probability simplex: exact projection, and reductions that stay vectorised."""
+
+from portfolio.arrays import Floats
+from portfolio.compiled import finite, inner
+
+
+@finite
+def largest(values: Floats) -> float:
+    """The maximum of finite values."""
+    top: float = values[0]
+    for i in range(len(values)):
+        top = max(top, values[i])
+    return top
+
+
+@inner
+def total(values: Floats) -> float:
+    """The sum."""
+    result = 0.0
+    for i in range(len(values)):
+        result += values[i]
+    return result
+
+
+@inner
+def dot(left: Floats, right: Floats) -> float:
+    """The inner product."""
+    result = 0.0
+    for i in range(len(left)):
+        result += left[i] * right[i]
+    return result
+
+
+@inner
+def normalise(weights: Floats) -> float:
+    """Scale weights in place to sum to 1, and return what they summed to."""
+    mass = total(weights)
+    scale = 1 / mass
+    for i in range(len(weights)):
+        weights[i] *= scale
+    return mass
+
+
+@inner
+def project_to_simplex(point: Floats) -> None:
+    """Move a point, in place, to the nearest one with non-negative entries that sum to 1.
+
+    Michelot's method (1986): raise a threshold until the entries above it stop changing.
+    """
+    top = largest(point)
+    for i in range(len(point)):
+        point[i] -= top  # a far point would otherwise lose its small differences to rounding
+    threshold = max(-1.0, (total(point) - 1) / len(point))
+    before = len(point) + 1
+    while True:
+        mass, count = 0.0, 0
+        for i in range(len(point)):
+            above = point[i] > threshold
+            mass += point[i] if above else 0.0
+            count += above
+        if count >= before or count == 0:
+            break
+        threshold, before = (mass - 1) / count, count
+    for i in range(len(point)):
+        point[i] = max(point[i] - threshold, 0.0)

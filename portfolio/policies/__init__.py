@@ -1,0 +1,1 @@
+"""Allocation policies: fixed, dated, optimised and in hindsight."""

@@ -1,0 +1,1 @@
+"""HTML, CSV and terminal output."""
