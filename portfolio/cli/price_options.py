@@ -1,0 +1,120 @@
+"""The options that say where prices come from and how to read them, for every command."""
+
+import functools
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from portfolio.errors import SettingError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | None
+
+_OPTIONS = [
+    click.option("--tickers", metavar="SPY,TLT", help="Download these from Yahoo, not from files."),
+    click.option("--start", metavar="DATE", help="First date to use, as YYYY-MM-DD."),
+    click.option("--end", metavar="DATE", help="Last date to use, as YYYY-MM-DD."),
+    click.option("--currency", metavar="CODE", help="Convert Yahoo's prices to this currency."),
+    click.option("--column", metavar="NAME", help="Price column.  [default: the adjusted close]"),
+    click.option(
+        "--input",
+        type=click.Choice(["prices", "returns", "percent", "relatives"], case_sensitive=False),
+        default="prices",
+        help="What the file holds: a 1% gain is 0.01 in returns, 1 in percent, 1.01 in relatives.",
+    ),
+    click.option(
+        "--date-order",
+        type=click.Choice(["dmy", "mdy", "ymd"], case_sensitive=False),
+        help="How to read 01/02/03, where the file does not show it.",
+    ),
+    click.option(
+        "--decimal",
+        type=click.Choice(["point", "comma"], case_sensitive=False),
+        help="How to read 1,234, where the file does not show it.",
+    ),
+    click.option("--sheet", metavar="NAME", help="The workbook's sheet that holds the prices."),
+    click.option(
+        "--accept",
+        metavar="ASSET[@DATE]",
+        multiple=True,
+        help="Take a suspect jump as real. Repeat it for several, or give 'all'.",
+    ),
+]
+
+
+@dataclass(frozen=True)
+class PriceSource:
+    """The values of those options."""
+
+    tickers: str | None = None
+    start: str | None = None
+    end: str | None = None
+    currency: str | None = None
+    column: str | None = None
+    input: str = "prices"
+    date_order: str | None = None
+    decimal: str | None = None
+    sheet: str | None = None
+    accept: tuple[str, ...] = ()
+
+    def load(self, paths: Paths, *, adjusted: bool = True) -> "pd.DataFrame | None":
+        """The prices in `paths` or of --tickers, or None where neither was given.
+
+        `adjusted=False` gives closes as they were traded, for sizing orders.
+        """
+        if paths:
+            if self.tickers is not None:
+                raise SettingError("give price files or --tickers, not both")
+            self._refuse("--tickers", "currency")
+            from portfolio.market.prices import read_prices
+
+            return read_prices(
+                paths,
+                column=self.column,
+                input=self.input,
+                adjusted=adjusted,
+                start=self.start,
+                end=self.end,
+                date_order=self.date_order,
+                decimal=self.decimal,
+                sheet=self.sheet,
+                accept=self.accept,
+            )
+        self._refuse("price files", "column", "input", "date_order", "decimal", "sheet")
+        if self.tickers is None:
+            self._refuse("price files or --tickers", "start", "end", "currency", "accept")
+            return None
+        from portfolio.market.yahoo import download_prices
+
+        return download_prices(
+            self.tickers,
+            self.start,
+            self.end,
+            currency=self.currency,
+            adjusted=adjusted,
+            accept=self.accept,
+        )
+
+    def _refuse(self, needed: str, *names: str) -> None:
+        """An option that would be ignored is an error."""
+        for name in names:
+            if getattr(self, name) != getattr(PriceSource, name):
+                raise SettingError(f"--{name.replace('_', '-')} applies only to {needed}")
+
+
+def price_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Add the options to a command, which receives them as one keyword, `price_source`."""
+
+    @functools.wraps(command)
+    def gathered(*arguments: Any, **options: Any) -> Any:
+        source = PriceSource(**{f.name: options.pop(f.name) for f in fields(PriceSource)})
+        return command(*arguments, price_source=source, **options)
+
+    for option in reversed(_OPTIONS):
+        option(gathered)
+    return gathered
