@@ -8,6 +8,7 @@ under a fingerprint of its source and of every module of this package that it im
 import hashlib
 import os
 import re
+import sys
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -15,6 +16,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 import platformdirs
+from numba.core import event
 from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -67,3 +69,21 @@ def _fingerprint(module: str) -> str:
     source = (path / "__init__.py" if path.is_dir() else path.with_suffix(".py")).read_bytes()
     imported = "".join(_fingerprint(name.decode()) for name in _IMPORT.findall(source))
     return hashlib.sha256(source + imported.encode()).hexdigest()[:20]
+
+
+class _Announcer(event.Listener):  # type: ignore[misc]
+    """Explains the pause, once, when a kernel is not in the cache."""
+
+    announced = False
+
+    def on_start(self, compilation: Any) -> None:
+        module = compilation.data["dispatcher"].py_func.__module__
+        if not self.announced and str(module).startswith("portfolio."):
+            self.announced = True
+            print("Compiling for this machine; later runs skip this step.", file=sys.stderr)
+
+    def on_end(self, compilation: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())

@@ -18,14 +18,14 @@ _ROOT_HALF_BITS = int(np.float64(math.sqrt(0.5)).view(np.int64))
 
 @inner
 def exp_of_negative(x: float) -> float:
-    """exp(x) for x <= 0; exactly 0 below -700."""
-    twos = np.floor(max(x, -700.0) * (1 / _LN2) + 0.5)
+    """exp(x) for x <= 0; exactly 0 below -600."""
+    twos = np.floor(max(x, -600.0) * (1 / _LN2) + 0.5)
     rest = x - twos * _LN2
     series = 0.0
     for coefficient in _EXP_SERIES:
         series = series * rest + coefficient
     scale: float = np.int64((np.int32(twos) + 1023) << 52).view(np.float64)
-    return series * scale if x >= -700.0 else 0.0
+    return series * scale if x >= -600.0 else 0.0
 
 
 @inner
