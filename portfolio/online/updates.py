@@ -58,3 +58,52 @@ def adahedge(prior: Floats, score: Floats, tally: Floats, weights: Floats, loss:
     eta = adaptive_eta(len(score), tally[0])
     tally[0] += mixability_gap(prior, score, tally[1], eta, weights, loss)
     tally[1] = exponential_weights(prior, score, adaptive_eta(len(score), tally[0]), weights)
+
+
+@inner
+def follow_the_leader(score: Floats, weights: Floats) -> None:
+    """Share the weight equally among the highest scores."""
+    top = largest(score)
+    for i in range(len(score)):
+        weights[i] = 1.0 if score[i] == top else 0.0
+    normalise(weights)
+
+
+@inner
+def slide_window(memory: Floats, seen: int, score: Floats, loss: Floats) -> None:
+    """Take in a round's losses, and set the scores to minus the total over the last w rounds.
+
+    `memory` has w + 1 rows, zero at first, and `seen` counts the rounds before this one.
+    A running total that subtracted old losses would keep their rounding errors and break ties.
+    So rounds come in batches of w, and the window is the last batch's tail plus this one's head.
+    """
+    window = len(memory) - 1
+    slot = seen % window
+    for i in range(len(loss)):
+        memory[slot, i] = loss[i]
+        memory[window, i] += loss[i]
+    if slot == window - 1:
+        for row in range(window - 2, -1, -1):
+            for i in range(len(loss)):
+                memory[row, i] += memory[row + 1, i]
+        for i in range(len(loss)):
+            memory[window, i] = 0.0
+    oldest = (slot + 1) % window
+    for i in range(len(loss)):
+        score[i] = -(memory[oldest, i] + memory[window, i])
+
+
+@inner
+def fixed_share(prior: Floats, eta: float, alpha: float, weights: Floats, loss: Floats) -> None:
+    """One round of FixedShare (Herbster and Warmuth, 1998), in place, for any finite losses.
+
+    An exponential update, after which a part alpha > 0 of the weight returns to the prior.
+    """
+    least = loss[0]
+    for i in range(len(loss)):
+        least = min(least, loss[i])
+    for i in range(len(loss)):
+        weights[i] *= exp_of_negative(eta * (least - loss[i]))
+    normalise(weights)
+    for i in range(len(loss)):
+        weights[i] = (1 - alpha) * weights[i] + alpha * prior[i]
