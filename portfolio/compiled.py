@@ -24,30 +24,41 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # Sums may be reordered, which lets them use vector instructions; NaN and infinity keep their
 # meaning. Division by zero gives what NumPy gives.
 _OPTIONS: dict[str, Any] = {"fastmath": {"reassoc", "contract", "nsz"}, "error_model": "numpy"}
+# Counting references to arrays, and passing them, costs more than the arithmetic on a short row.
+_INNER_OPTIONS = {**_OPTIONS, "_nrt": False, "forceinline": True}
 _IMPORT = re.compile(rb"^from (portfolio[\w.]+) import", re.MULTILINE)
 _INSTALLATION = Path(__file__).parent.parent
 
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, on first use, and keep the machine code on disk."""
-    folder = _cache_folder(function.__module__)
-    users_folder = numba.config.CACHE_DIR
-    numba.config.CACHE_DIR = str(folder)  # numba reads this once, while it decorates
-    try:
-        compiler = numba.njit(cache=folder is not None, nogil=True, **_OPTIONS)
-        return cast(Function, compiler(function))
-    finally:
-        numba.config.CACHE_DIR = users_folder
+    return _compile(function)
+
+
+def in_place_kernel(function: Function) -> Function:
+    """A kernel that neither allocates nor returns an array: quicker to compile and to run."""
+    return _compile(function, _nrt=False)
 
 
 def inner(function: Function) -> Function:
-    """Make a function callable from kernels. It compiles into its callers."""
-    return cast(Function, register_jitable(**_OPTIONS)(function))
+    """Make a function callable from kernels. It may neither allocate nor return an array."""
+    return cast(Function, register_jitable(**_INNER_OPTIONS)(function))
 
 
 def finite(function: Function) -> Function:
     """Like `inner`, for code that meets no NaN or infinity: only then can a maximum vectorise."""
-    return cast(Function, register_jitable(**{**_OPTIONS, "fastmath": True})(function))
+    return cast(Function, register_jitable(**{**_INNER_OPTIONS, "fastmath": True})(function))
+
+
+def _compile(function: Function, **options: Any) -> Function:
+    folder = _cache_folder(function.__module__)
+    users_folder = numba.config.CACHE_DIR
+    numba.config.CACHE_DIR = str(folder)  # numba reads this once, while it decorates
+    try:
+        options |= {**_OPTIONS, "nogil": True, "no_cfunc_wrapper": True}
+        return cast(Function, numba.njit(cache=folder is not None, **options)(function))
+    finally:
+        numba.config.CACHE_DIR = users_folder
 
 
 def _cache_folder(module: str) -> Path | None:

@@ -42,7 +42,9 @@ def track(items: Iterable[Item], description: str, total: int) -> Iterator[Item]
             from rich.markup import escape
             from rich.progress import Progress
 
-            with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+            with Progress(
+                console=Console(stderr=True), transient=True, redirect_stdout=False
+            ) as bar:
                 task = bar.add_task(escape(plain(description)), total=total, completed=done)
                 for later in remaining:
                     yield later
@@ -56,7 +58,8 @@ def spreadsheet_safe(cell: Item) -> Item | str:
 
 def write_csv(table: pd.DataFrame, path: str | os.PathLike[str], *, index: bool = True) -> None:
     """Write a table, whole or not at all, with its labels and text cells kept as text."""
-    safe = table.rename(columns=spreadsheet_safe).rename_axis(spreadsheet_safe(table.index.name))
+    safe = table.rename(columns=spreadsheet_safe)
+    safe.index = safe.index.set_names([spreadsheet_safe(name) for name in table.index.names])
     if safe.index.dtype.kind == "O":
         safe = safe.rename(index=spreadsheet_safe)
     for position, dtype in enumerate(safe.dtypes):

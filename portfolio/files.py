@@ -1,11 +1,14 @@
 """Writing files so that a failure leaves nothing half written."""
 
 import os
-from collections.abc import Iterator
+import tempfile
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from portfolio.errors import PortfolioError
+
+SUMMARY = "summary.json"
 
 
 @contextmanager
@@ -22,3 +25,44 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
             scratch.unlink(missing_ok=True)
     except OSError as error:
         raise PortfolioError(f"cannot write {target}: {error.strerror or error}") from error
+
+
+@contextmanager
+def results_folder(
+    path: str | os.PathLike[str], names: Collection[str], *, overwrite: bool = False
+) -> Iterator[Path]:
+    """Yield a scratch folder; if the block succeeds, its files move into `path` together.
+
+    They replace all that an earlier run wrote under any of `names`, but a file that anyone else
+    wrote or has changed is replaced only with `overwrite`. The block must write SUMMARY with the
+    key "safe-portfolio": a run's files are known again by having exactly its modification time.
+    """
+    folder = Path(path)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".writing-", dir=folder) as scratch:
+            yield Path(scratch)
+            written, earlier = sorted(Path(scratch).iterdir()), _earlier_results(folder, names)
+            for target in (folder / file.name for file in written):
+                if target.is_dir() or (target.exists() and target not in earlier and not overwrite):
+                    raise PortfolioError(
+                        f"{target} exists, and is not an earlier result as it was written; "
+                        "choose another folder, or replace it with --overwrite"
+                    )
+            stamp = Path(scratch, SUMMARY).stat().st_mtime_ns
+            for stale in earlier - {folder / file.name for file in written}:
+                stale.unlink()
+            for file in written:
+                os.utime(file, ns=(stamp, stamp))
+                file.replace(folder / file.name)
+    except OSError as error:
+        raise PortfolioError(f"cannot write to {folder}: {error.strerror or error}") from error
+
+
+def _earlier_results(folder: Path, names: Collection[str]) -> set[Path]:
+    summary = folder / SUMMARY
+    if not (summary.is_file() and b'"safe-portfolio"' in summary.read_bytes()):
+        return set()
+    stamp = summary.stat().st_mtime_ns
+    files = (folder / name for name in {*names, SUMMARY})
+    return {file for file in files if file.is_file() and file.stat().st_mtime_ns == stamp}

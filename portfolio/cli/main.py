@@ -1,0 +1,55 @@
+"""The `portfolio` command, which loads only the subcommand that it runs."""
+
+from importlib import import_module
+from typing import Any
+
+import click
+
+from portfolio.display import notify
+from portfolio.errors import PortfolioError
+
+# Each lives in the module of its name. The summaries are here so that --help imports none.
+_COMMANDS = {
+    "backtest": "Run a safe backtest.",
+    "compare": "Compare learners, combiners or floors against one benchmark.",
+    "sweep": "Try many settings, start dates and resampled histories.",
+    "strategies": "List every strategy with its settings.",
+    "fetch": "Download prices.",
+    "init": "Start the promise on a real account.",
+    "rebalance": "Turn a real account's holdings into orders.",
+    "status": "Show a real account's floor, cushion and history.",
+}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        command: click.Command = getattr(import_module(f"portfolio.cli.{cmd_name}"), cmd_name)
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(_COMMANDS.items()))
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except PortfolioError as error:
+            notify(f"Error: {error}")
+            ctx.exit(2)
+        except KeyboardInterrupt:
+            notify("\nInterrupted.")
+            ctx.exit(130)
+
+
+@click.group(
+    cls=_Commands,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(package_name="safe-portfolio")
+def main() -> None:
+    """Let an online learner tilt a portfolio, with a floor under your own benchmark."""

@@ -1,0 +1,59 @@
+"""The record of assets that joined, halted and left during a run."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from portfolio.market.panel import Panel
+from portfolio.market.rows import Rows
+
+_NAMED = 8
+
+
+@dataclass(eq=False)
+class Listings:
+    """Each event is an asset and a row of the panel."""
+
+    joined: list[tuple[str, int]] = field(default_factory=list)
+    delisted: list[tuple[str, int]] = field(default_factory=list)
+    bankrupt: list[tuple[str, int]] = field(default_factory=list)
+    gaps: Counter[str] = field(default_factory=Counter)
+    """For each asset, the rows on which it kept its last price."""
+
+    def note(self, rows: Rows) -> None:
+        """Add what happened on these rows."""
+        if rows.tradable.all() and rows.seen.all():
+            return
+        panel, assets = rows.panel, rows.assets
+        for cell in np.flatnonzero(rows.listed != rows.seen).tolist():
+            t, i = divmod(cell, len(assets))
+            if rows.listed[t, i]:
+                events = self.joined
+            else:
+                priced_zero = panel.values[rows.first + t, panel.columns[i]] == 0
+                events = self.bankrupt if priced_zero else self.delisted
+            events.append((assets[i], rows.first + t))
+        halted = np.flatnonzero(rows.listed != rows.tradable) % len(assets)
+        for i, count in zip(*np.unique(halted, return_counts=True), strict=True):
+            self.gaps[assets[i]] += int(count)
+
+    def notices(self, panel: Panel, stale_after: int, recovery: float) -> list[str]:
+        """The same in sentences."""
+        sold = f"Delisted after {stale_after} rows without a price, at {recovery:.0%} of the last"
+        kinds = {"Joined": self.joined, sold: self.delisted, "Bankrupt (priced 0)": self.bankrupt}
+        notices = []
+        for title, events in kinds.items():
+            if events:
+                named = [f"{asset} on {panel.when(row)}" for asset, row in events[:_NAMED]]
+                notices.append(f"{title}: {some(named, len(events))}.")
+        if self.gaps:
+            counts = [f"{asset} ({rows})" for asset, rows in self.gaps.most_common(_NAMED)]
+            title = "Rows without a price, on which the last one was kept"
+            notices.append(f"{title}: {some(counts, len(self.gaps))}.")
+        return notices
+
+
+def some(items: list[str], total: int) -> str:
+    """A list's first few items, and how many more there are."""
+    return ", ".join(items[:_NAMED]) + (f" and {total - _NAMED} more" if total > _NAMED else "")

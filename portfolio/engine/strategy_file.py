@@ -1,0 +1,62 @@
+"""Settings as users write them down: in a TOML file, or one at a time as text."""
+
+import os
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from portfolio.engine.settings import Settings
+from portfolio.engine.specs import as_strategy, parse_pairs, parse_value
+from portfolio.errors import PortfolioError, SettingError
+from portfolio.market.text import read_text
+
+_ROLES = ("benchmark", "learner")
+
+
+def read_strategy_file(path: str | os.PathLike[str]) -> dict[str, Any]:
+    """The keywords for `backtest` in a TOML file. File names in it are relative to the file."""
+    text = read_text(path)
+    try:
+        settings: dict[str, Any] = {}
+        for key, value in tomllib.loads(text).items():
+            name = key.replace("-", "_").lower()
+            if name in settings:
+                raise SettingError(f"{name} is given twice")
+            if name in _ROLES:
+                value = as_strategy(_with_dotted_names(value), name, Path(path).parent)
+            elif name == "cost_bps":
+                value = _with_dotted_names(value)
+            settings[name] = typed_setting(name, value) if isinstance(value, str) else value
+        Settings.of(**settings)
+    except tomllib.TOMLDecodeError as error:
+        raise SettingError(f"{path} is not valid TOML: {error}") from error
+    except PortfolioError as error:
+        raise type(error)(f"{path}: {error}") from error
+    return settings
+
+
+def typed_setting(name: str, text: str) -> Any:
+    """One setting from its text, such as "90%" for the floor or "SPY=2,TLT=4" for the costs."""
+    if name in (*_ROLES, "combiner"):
+        return text
+    if name == "cost_bps":
+        if "%" in text:
+            raise SettingError(f"cost_bps is in basis points, so 0.05% is written 5, not {text!r}")
+        if "=" in text:
+            return parse_pairs(text, name)
+    return parse_value(text.strip().lower())
+
+
+def _with_dotted_names(table: Any) -> Any:
+    """TOML reads the ticker in `BRK.B = 10` as a table within a table; make it a name again."""
+    if not isinstance(table, dict):
+        return table
+    if isinstance(table.get("name"), str):
+        return {k: _with_dotted_names(v) if k == "weights" else v for k, v in table.items()}
+    flat: dict[str, Any] = {}
+    for key, value in table.items():
+        if isinstance(value, dict):
+            flat |= {f"{key}.{rest}": item for rest, item in _with_dotted_names(value).items()}
+        else:
+            flat[key] = value
+    return flat

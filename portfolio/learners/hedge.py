@@ -1,0 +1,55 @@
+"""Hedge, with the assets as experts.
+
+Freund and Schapire, "A decision-theoretic generalization of on-line learning", JCSS 1997. The
+adaptive rate is AdaHedge: de Rooij, van Erven, Grünwald and Koolen, JMLR 2014.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from portfolio.arrays import Floats, State
+from portfolio.compiled import inner
+from portfolio.errors import require_number
+from portfolio.learners.base import Learner
+from portfolio.online.updates import adahedge, descend, exponential_weights
+from portfolio.online.vectormath import log_of_positive
+from portfolio.strategy import Setup
+
+
+@inner
+def _update(
+    weights: Floats, relatives: Floats, prior: Floats, score: Floats, tally: Floats, eta: float
+) -> None:
+    loss = relatives  # the learner's own copy, so it can be overwritten
+    for i in range(len(loss)):
+        loss[i] = -log_of_positive(relatives[i])
+    if eta > 0:
+        descend(score, loss, 1.0)
+        exponential_weights(prior, score, eta, weights)
+    else:
+        adahedge(prior, score, tally, weights, loss)
+
+
+@dataclass(frozen=True)
+class Hedge(Learner):
+    """Exponential weights on each asset's log-return so far.
+
+    eta: the learning rate, adaptive by default. 1 is buy-and-hold; more chases the leaders.
+    """
+
+    name = "hedge"
+    update = _update
+    multiplicative = True
+    eta: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.eta is not None:
+            require_number("eta", self.eta, above=0, at_most=1e12)
+
+    def memory(self, setup: Setup, weights: Floats) -> State:
+        return {"prior": weights.copy(), "score": np.zeros_like(weights), "tally": np.zeros(2)}
+
+    def arguments(self, state: State) -> tuple[Any, ...]:
+        return state["prior"], state["score"], state["tally"], float(self.eta or 0)

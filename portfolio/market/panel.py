@@ -1,0 +1,171 @@
+"""A table of prices, checked and put in the form that the engine reads."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from portfolio.arrays import Floats, Ints
+from portfolio.errors import DataError, SettingError
+
+CASH = "CASH"
+
+
+@dataclass(frozen=True, eq=False)
+class Panel:
+    """Closing prices, oldest first, with NaN where an asset has none.
+
+    Inside the engine the assets are in the order of their names, CASH last, so that neither
+    ties nor sampling can depend on the order of the user's columns.
+    """
+
+    frame: pd.DataFrame
+    """The prices in the user's column order."""
+    values: Floats
+    """The same numbers: contiguous, in either order, and read-only."""
+    dates: NDArray[np.datetime64] | None
+    """Local dates or times; None for a panel without dates."""
+    assets: tuple[str, ...]
+    columns: Ints
+    """For each asset its column of `frame`. Added cash comes after the last."""
+    added_cash: Floats | None = None
+    """The price of CASH, where `frame` has no such column."""
+
+    @classmethod
+    def of(cls, prices: pd.DataFrame) -> Self:
+        """Check a table of prices."""
+        if not isinstance(prices, pd.DataFrame):
+            raise DataError(
+                f"prices must be a DataFrame with a column for each asset, not "
+                f"{type(prices).__name__}; read_prices makes one from a file"
+            )
+        if prices.empty:
+            raise DataError("the table of prices is empty")
+        frame = oldest_first(prices, "prices")
+        names = asset_names(frame, "prices")
+        values = as_numbers(frame, "prices")
+        _check_prices(values, names, frame.index)
+        columns = sorted(range(len(names)), key=lambda i: (names[i] == CASH, names[i]))
+        assets = tuple(names[column] for column in columns)
+        return cls(frame, values, local_dates(frame.index), assets, np.array(columns, np.int64))
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def with_cash(self, rate: float) -> Self:
+        """Add CASH, earning `rate` a year, unless the panel has it."""
+        if CASH in self.assets:
+            return self
+        prices = np.ones(len(self))
+        if rate:
+            if self.dates is None:
+                raise SettingError("cash_rate is a yearly rate, but the prices have no dates")
+            # A fixed origin gives a date the same price in every panel.
+            years = (self.dates - np.datetime64("2000-01-01")) / np.timedelta64(1, "D") / 365.25
+            prices = (1 + rate) ** years
+        columns = np.append(self.columns, len(self.assets))
+        return replace(self, assets=(*self.assets, CASH), columns=columns, added_cash=prices)
+
+    @property
+    def labels(self) -> "pd.Index[Any]":
+        """The assets as results show them: the user's columns, then any added cash."""
+        given = self.frame.columns
+        return given if self.added_cash is None else given.append(pd.Index([CASH]))
+
+    def when(self, row: int) -> str:
+        """A row's date, for messages."""
+        return date_text(self.frame.index[row])
+
+    def priced(self, assets: list[str]) -> NDArray[np.bool_]:
+        """For each row, whether all of these assets have a positive price."""
+        column_of = dict(zip(self.assets, self.columns.tolist(), strict=True))
+        complete = np.ones(len(self), dtype=bool)
+        for asset in assets:
+            if asset != CASH or self.added_cash is None:
+                complete &= self.values[:, column_of[asset]] > 0
+        return complete
+
+
+def date_text(label: Hashable) -> str:
+    """A row's label as messages give it: a date, a time, or 'row 7'."""
+    if isinstance(label, pd.Timestamp):
+        return str(label.date() if label == label.normalize() else label.tz_localize(None))
+    return f"row {label}"
+
+
+def local_dates(index: "pd.Index[Any]") -> NDArray[np.datetime64] | None:
+    """An index as the exchange's own clock shows it; None where it holds no dates."""
+    if not isinstance(index, pd.DatetimeIndex):
+        return None
+    return (index if index.tz is None else index.tz_localize(None)).to_numpy()
+
+
+def oldest_first(table: pd.DataFrame, what: str) -> pd.DataFrame:
+    """A table with its dates parsed and in order, none missing and none repeated."""
+    index = table.index
+    if isinstance(index, pd.PeriodIndex):
+        table = table.set_axis(index.to_timestamp(how="end").normalize())
+    elif index.dtype.kind not in "Miuf":
+        try:
+            table = table.set_axis(pd.to_datetime(index, format="ISO8601"))
+        except (ValueError, TypeError) as error:
+            raise DataError(
+                f"the rows of the {what} must be labelled with dates or numbers, not like "
+                f"{index[0]!r}; convert them with pandas.to_datetime"
+            ) from error
+    index = table.index
+    if index.hasnans:
+        raise DataError(f"row {index.isna().argmax()} of the {what} has no date")
+    if not index.is_unique:
+        repeated = date_text(index[index.duplicated()][0])
+        raise DataError(f"duplicate date: {repeated} appears more than once in the {what}")
+    if isinstance(index, pd.DatetimeIndex) and not index.is_monotonic_increasing:
+        return table.sort_index()
+    return table.copy(deep=False)
+
+
+def asset_names(table: pd.DataFrame, what: str) -> list[str]:
+    """A table's column labels as text, none repeated."""
+    if table.columns.nlevels > 1:
+        raise DataError(f"the {what} have several header rows; select one column for each asset")
+    names = [str(label) for label in table.columns.tolist()]
+    if len(set(names)) < len(names):
+        repeated = next(name for name in names if names.count(name) > 1)
+        raise DataError(f"the {what} have more than one column for {repeated}")
+    return names
+
+
+def as_numbers(table: pd.DataFrame, what: str) -> Floats:
+    """A table's cells as one read-only array."""
+    if any(dtype.kind not in "fiu" for dtype in set(table.dtypes.tolist())):
+        table = table.infer_objects()
+        for label, column in table.items():
+            if column.dtype.kind not in "fiu" and column.notna().any():
+                raise DataError(
+                    f"column {label} of the {what} must hold numbers, not values like "
+                    f"{column.dropna().iloc[0]!r}; dates belong in the index"
+                )
+        table = table.astype("Float64")
+    values = table.to_numpy(dtype=float)
+    values = values.view() if values.flags.forc else values.copy(order="K")
+    values.flags.writeable = False
+    return values
+
+
+def _check_prices(values: Floats, names: list[str], index: "pd.Index[Any]") -> None:
+    if np.fmin.reduce(values, axis=None) > 0 and np.fmax.reduce(values, axis=None) < np.inf:
+        return
+    for name, prices in zip(names, values.T, strict=True):
+        wrong = (prices < 0) | (prices == np.inf)
+        alive = np.flatnonzero(prices > 0)
+        until = alive[-1] if len(alive) else len(prices)
+        wrong[:until] |= prices[:until] == 0
+        if wrong.any():
+            row = int(wrong.argmax())
+            raise DataError(
+                f"{name} has the price {prices[row]:g} on {date_text(index[row])}. Prices must be "
+                "positive, or blank where there is none; 0 is a bankruptcy, and must stay 0"
+            )

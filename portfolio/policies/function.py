@@ -1,0 +1,107 @@
+"""A user's own Python function as a strategy."""
+
+import hashlib
+import importlib.util
+import sys
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from portfolio.arrays import Floats, State
+from portfolio.errors import StrategyError, suggestion
+from portfolio.market.rows import Rows
+from portfolio.strategy import Strategy, checked_weights
+
+
+@dataclass(frozen=True)
+class Function(Strategy):
+    """Any Python function of the prices so far, called on each row whose proposal counts.
+
+    function: takes a DataFrame that ends on the current row, and returns weights (by asset, or
+        in the order of the columns) or None to hold. FILE.py:NAME names one in a file.
+    """
+
+    name = "function"
+    function: Callable[[pd.DataFrame], Any]
+    source: str | None = None
+    """FILE.py:NAME, where it was loaded from a file."""
+
+    @classmethod
+    def load(cls, path: Path, name: str) -> Self:
+        """Run a Python file and take one function from it."""
+        path = path.resolve()
+        if not path.is_file():
+            raise StrategyError(f"there is no Python file {path}")
+        # A name of its own, so that a file called data.py or random.py hides no other module.
+        module_name = f"_strategy_{hashlib.sha256(bytes(path)).hexdigest()[:12]}"
+        spec = importlib.util.spec_from_file_location(module_name, path)
+        assert spec is not None
+        module = sys.modules[module_name] = importlib.util.module_from_spec(spec)
+        if str(path.parent) not in sys.path:
+            sys.path.append(str(path.parent))  # it may import the files beside it
+        try:
+            # Compiled afresh: cached bytecode can miss an edit made within the same second.
+            exec(compile(path.read_bytes(), path, "exec"), vars(module))
+        except Exception as error:
+            raise StrategyError(f"{path} failed to load: {_explain(error)}") from error
+        if not callable(getattr(module, name, None)):
+            raise StrategyError(f"{path} has no function {name!r}.{suggestion(name, vars(module))}")
+        return cls(getattr(module, name), f"{path}:{name}")
+
+    @property
+    def label(self) -> str:
+        return str(getattr(self.function, "__name__", type(self.function).__name__))
+
+    @property
+    def may_name_cash(self) -> bool:
+        return True
+
+    def advance(self, state: State, rows: Rows) -> Floats:
+        panel = rows.panel
+        # Over the read-only array, so that no function can rewrite the prices.
+        prices = pd.DataFrame(panel.values, panel.frame.index, panel.frame.columns, copy=False)
+        position = {asset: i for i, asset in enumerate(rows.assets)}
+        by_column = np.argsort(panel.columns)[: prices.shape[1]]
+        proposals = np.zeros_like(rows.relatives)
+        for row in np.flatnonzero(rows.due).tolist():
+            try:
+                answer = self.function(prices.iloc[: rows.first + row + 1])
+            except Exception as error:
+                source = f"{self.label} failed on {rows.when(row)}"
+                raise StrategyError(f"{source}: {_explain(error)}") from error
+            if answer is None:
+                continue
+            try:
+                if isinstance(answer, pd.Series) and answer.index.equals(prices.columns):
+                    answer = answer.to_numpy()
+                if isinstance(answer, Mapping | pd.Series):
+                    for asset, weight in answer.items():
+                        proposals[row, position[str(asset)]] += weight
+                else:
+                    proposals[row, by_column] = np.asarray(answer, float).reshape(len(by_column))
+                proposals[row] = checked_weights(proposals[row], rows.assets, "")
+            except (KeyError, TypeError, ValueError, StrategyError) as error:
+                source = f"{self.label} on {rows.when(row)}"
+                raise StrategyError(source + _objection(error, answer, rows)) from None
+        return proposals
+
+
+def _objection(error: Exception, answer: object, rows: Rows) -> str:
+    if isinstance(error, StrategyError):
+        return str(error)
+    if isinstance(error, KeyError):
+        asset = error.args[0]
+        return f": {asset} is not among the prices.{suggestion(asset, rows.assets)}"
+    columns = rows.panel.frame.shape[1]
+    return f": expected weights by asset, {columns} numbers or None, not {answer!r:.80}"
+
+
+def _explain(error: Exception) -> str:
+    """An exception from the user's code in one line, with the place in that code."""
+    trace = error.__traceback__.tb_next if error.__traceback__ else None
+    place = f" ({trace.tb_frame.f_code.co_filename}, line {trace.tb_lineno})" if trace else ""
+    return f"{type(error).__name__}: {error}{place}"

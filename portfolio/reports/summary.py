@@ -1,0 +1,93 @@
+"""A backtest's headline figures as plain data."""
+
+import json
+import math
+from dataclasses import asdict
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from portfolio.engine.result import Backtest
+from portfolio.engine.specs import label_of
+from portfolio.market.calendar import describe_calendar, periods_per_year, years_elapsed
+from portfolio.market.panel import date_text
+
+
+def summarise(result: Backtest) -> dict[str, Any]:
+    """The certificate, each account's figures, the next allocation and every setting."""
+    index, settings = result.wealth.index, result.settings
+    dates = index if isinstance(index, pd.DatetimeIndex) else None
+    years = None if dates is None else years_elapsed(dates)
+    floor = settings.floor
+    wealth = result.wealth.assign(split=result.split)
+    # The split's two parts trade as the benchmark and the learner do.
+    learners_part = ((1 - floor) * wealth["learner"] / wealth["split"]).fillna(0.0)
+    turnover, costs = (
+        table.assign(
+            split=table["benchmark"] + learners_part * (table["learner"] - table["benchmark"])
+        )
+        for table in (result.turnover, result.costs)
+    )
+    summary = {
+        "safe-portfolio": version("safe-portfolio"),
+        "simulated": result.simulated,
+        "start": index[0],
+        "end": index[-1],
+        "rows": len(index),
+        "assets": result.weights.shape[1],
+        "calendar": None if dates is None else describe_calendar(dates),
+        "periods_per_year": None if dates is None else periods_per_year(dates),
+        "benchmark": label_of(settings.benchmark),
+        "learner": label_of(settings.learner),
+        "certificate": {**asdict(result.certificate), "verdict": result.certificate.verdict},
+        "accounts": {
+            name: _figures(wealth[name], turnover[name].sum(), costs[name].sum(), years)
+            for name in wealth.columns
+        },
+        "share": result.share.iloc[-1],
+        "next_weights": result.next_weights.to_dict(),
+        "delisted": result.delisted,
+        "notices": result.notices,
+        "settings": settings.to_dict(),
+    }
+    plain: dict[str, Any] = plain_data(summary)
+    return plain
+
+
+def to_json(summary: dict[str, Any]) -> str:
+    """A summary as strict JSON."""
+    return json.dumps(plain_data(summary), indent=2, allow_nan=False)
+
+
+def plain_data(value: Any) -> Any:
+    """Nested figures with dates as text, and None for a number that is not finite."""
+    if isinstance(value, dict):
+        return {str(key): plain_data(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain_data(item) for item in value]
+    if isinstance(value, pd.Timestamp):
+        return date_text(value)
+    if isinstance(value, np.generic):
+        value = value.item()
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def _figures(
+    wealth: "pd.Series[float]", turnover: float, costs: float, years: float | None
+) -> dict[str, float | None]:
+    path = wealth.to_numpy()
+    with np.errstate(divide="ignore", over="ignore"):
+        log_wealth = np.log(path[-1])
+        growth = np.expm1(log_wealth / years) if years else None
+    return {
+        "final_wealth": path[-1],
+        "growth_per_year": growth,
+        "worst_drawdown": (path / np.maximum.accumulate(path)).min() - 1,
+        "mean_log_loss": -log_wealth / (len(path) - 1),
+        "turnover": turnover,
+        "turnover_per_year": turnover / years if years else None,
+        "costs": costs,
+        "costs_per_year": costs / years if years else None,
+    }
