@@ -9,7 +9,7 @@ import numpy as np
 
 from portfolio.arrays import Floats, Ints
 from portfolio.compiled import inner, kernel
-from portfolio.online.learner import Learner, Run, generator, uniform
+from portfolio.online.learner import Learner, Run, generator, is_built_in, uniform
 from portfolio.online.losses import as_number, is_table, loss_matrix, unit_loss
 from portfolio.online.updates import exponential_weights
 
@@ -36,8 +36,13 @@ class BanditLearner(Learner):
         """Play a matrix of every arm's losses, reading only those of the arms pulled."""
         matrix = loss_matrix(losses if is_table(losses) else list(losses), self.arms, self.rounds)
         pulled = np.empty(len(matrix), dtype=np.int64)
-        self._arm = self._advance(matrix, pulled)
-        self.rounds += len(matrix)
+        if is_built_in(self):
+            self._arm = self._advance(matrix, pulled)
+            self.rounds += len(matrix)
+        else:
+            for t, loss in enumerate(matrix):
+                pulled[t] = self.decide()
+                self.learn(loss[pulled[t]])
         return Run(pulled, matrix[np.arange(len(matrix)), pulled])
 
     @abstractmethod

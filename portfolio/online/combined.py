@@ -21,6 +21,7 @@ from portfolio.online.learner import (
     Run,
     each_round,
     generator,
+    is_built_in,
     losses_of,
 )
 from portfolio.online.losses import (
@@ -68,6 +69,10 @@ class Combined(Learner):
                 f"combiner must be ABProd(), AnytimeABProd() or ABHedge(), not {combiner!r}"
             )
         self.a, self.b, self.combiner = a, b, combiner
+        self._learn_vector = [
+            p._learn_checked if isinstance(p, CompiledLearner) and is_built_in(p) else p.learn
+            for p in (a, b)
+        ]
         self.rounds = 0
         self._state = combiner.start()
         self.share = _credit_round(self._state, 0.0)  # a tie teaches nothing
@@ -106,14 +111,13 @@ class Combined(Learner):
         suffered = self._drawn_or_mean(loss_a, loss_b)
         if callable(loss):
             if not self._random:
-                suffered = loss_at(loss, self.decide(), "the mix's", seen)
-                unit_loss(suffered, "the mix's", seen)
+                suffered = self._loss_of_mix(loss, at_most=suffered)
             with _undone_on_error(self.a):  # B may yet find the loss unusable
                 self.a.learn(loss)
                 self.b.learn(loss)
         else:
-            self.a.learn(loss)
-            self.b.learn(loss)
+            for learn in self._learn_vector:
+                learn(loss)
         return self._close_round(suffered, loss_a, loss_b)
 
     def play(self, losses: Iterable[Any]) -> Run:
@@ -122,7 +126,7 @@ class Combined(Learner):
         if is_table(losses):
             if not isinstance(losses, Quadratic):
                 losses = loss_matrix(losses, None, self.rounds)
-            if self._is_built_in(a) and self._is_built_in(b):
+            if all(isinstance(p, self._built_in) and is_built_in(p) for p in (a, b)):
                 return self._play_table(losses, a, b)
         decisions, suffered = [], []
         for loss in each_round(losses):
@@ -145,14 +149,19 @@ class Combined(Learner):
             home = "TwoPointBandit" if isinstance(player, BanditLearner) else "Combined"
             raise SettingError(f"{name} is {type(player).__name__}, which plays in {home}")
 
-    def _is_built_in(self, player: Player) -> bool:
-        """A user's subclass does not count: compiled code would skip the methods it overrides."""
-        return isinstance(player, self._built_in) and player.__module__.startswith("portfolio.")
-
     def _drawn_or_mean(self, loss_a: float, loss_b: float) -> float:
         if self._random:
             return loss_a if self._luck < self.share else loss_b
         return loss_b + self.share * (loss_a - loss_b)
+
+    def _loss_of_mix(self, loss: Any, at_most: float) -> float:
+        suffered = loss_at(loss, self.decide(), "the mix's", self.rounds)
+        if suffered > at_most + ROUNDING:
+            raise DataError(
+                f"round {self.rounds + 1}: the loss is not convex, so no bound holds for a mix; "
+                "give a seed to draw a decision instead"
+            )
+        return unit_loss(suffered, "the mix's", self.rounds)
 
     def _close_round(self, suffered: float, loss_a: float, loss_b: float) -> float:
         self._latest.extend((self.share, suffered, loss_a, loss_b))
@@ -167,34 +176,28 @@ class Combined(Learner):
         # A and B never see the combination's choices, so each can play all its rounds at once.
         with _undone_on_error(a), _undone_on_error(b):
             run_a, run_b = a.play(losses), b.play(losses)
-            block = np.empty((4, len(run_a.losses)))
+            state, block = self._state.copy(), np.empty((4, len(run_a.losses)))
             shares, suffered, losses_a, losses_b = block
             np.clip(run_a.losses, 0, 1, out=losses_a)
             np.clip(run_b.losses, 0, 1, out=losses_b)
+            next_share = _credit_rounds(state, losses_a, losses_b, shares)
+            decisions, computed = run_b.decisions, {"A's": run_a.losses, "B's": run_b.losses}
+            if not self._random:
+                _mix_into(decisions, run_a.decisions, shares)
+                suffered[:] = computed["the mix's"] = losses_of(losses, decisions)
             if isinstance(losses, Quadratic):
-                self._require_unit_losses(run_a.losses, run_b.losses)
-        self.share = _credit_rounds(self._state, losses_a, losses_b, shares)
-        decisions = run_b.decisions
+                _require_unit_losses(computed, self.rounds)
         if self._random:
             luck = np.append(self._luck, self._random.random(len(shares)))
             self._luck = float(luck[-1])
             takes_a: Flags = luck[:-1] < shares
             decisions[takes_a] = run_a.decisions[takes_a]
             suffered[:] = np.where(takes_a, losses_a, losses_b)
-        else:
-            _mix_into(decisions, run_a.decisions, shares)
-            suffered[:] = losses_of(losses, decisions)
         self._file_latest()
         self._blocks.append(block)
+        self._state, self.share, self._proposals = state, next_share, None
         self.rounds += len(shares)
-        self._proposals = None
         return Run(decisions, suffered.copy())
-
-    def _require_unit_losses(self, losses_a: Floats, losses_b: Floats) -> None:
-        inside = np.maximum(abs(losses_a - 0.5), abs(losses_b - 0.5)) <= 0.5 + ROUNDING
-        for t in map(int, np.flatnonzero(~inside)):
-            unit_loss(losses_a[t], "A's", self.rounds + t)
-            unit_loss(losses_b[t], "B's", self.rounds + t)
 
     def _file_latest(self) -> None:
         if self._latest:
@@ -249,6 +252,13 @@ class TwoPointBandit(Combined):
                     f"round {self.rounds + 1}: no loss was given for {whose} arm, {arm!r}"
                 ) from None
         return unit_loss(as_number(observed, whose, self.rounds), whose, self.rounds)
+
+
+def _require_unit_losses(losses: dict[str, Floats], seen: int) -> None:
+    inside = np.all([abs(each - 0.5) <= 0.5 + ROUNDING for each in losses.values()], axis=0)
+    for t in map(int, np.flatnonzero(~inside)):
+        for whose, each in losses.items():
+            unit_loss(each[t], whose, seen + t)
 
 
 @contextmanager

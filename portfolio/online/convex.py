@@ -28,6 +28,9 @@ class _ConvexLearner(CompiledLearner):
         super().__init__(first)
         self.domain = domain
 
+    def _learn_checked(self, vector: Floats) -> None:
+        self.learn(vector)
+
     def _row(self, loss: Any) -> Floats:
         if isinstance(loss, Quadratic):
             if loss.table.ndim > 1:
@@ -38,9 +41,10 @@ class _ConvexLearner(CompiledLearner):
         return self._table(loss_row(loss, self.domain.dimension, self.rounds))
 
     def _table(self, losses: Any) -> Floats:
-        if not isinstance(losses, Quadratic):
-            losses = Quadratic(slope=loss_matrix(losses, self.domain.dimension, self.rounds))
-        return losses.rows(self.domain.dimension)  # type: ignore[no-any-return]
+        dimension = self.domain.dimension
+        if isinstance(losses, Quadratic):
+            return losses.rows(dimension)
+        return Quadratic(slope=loss_matrix(losses, dimension, self.rounds)).rows(dimension)
 
     def _tangent(self, loss: Any) -> Floats:
         """The quadratic with this loss's gradient and curvature at the current point."""

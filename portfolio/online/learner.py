@@ -72,13 +72,18 @@ class CompiledLearner(Learner):
         self.rounds += 1
 
     def play(self, losses: Iterable[Any]) -> Run:
-        if not is_table(losses):
+        if not (is_table(losses) and is_built_in(self)):
             return super().play(losses)
         table = self._table(losses)
         decisions = np.empty((len(table), len(self._decision)))
         self._advance(table, decisions)
         self.rounds += len(table)
         return Run(decisions, losses_of(losses, decisions))
+
+    def _learn_checked(self, vector: Floats) -> None:
+        """`learn` for a combiner, which has checked the vector already."""
+        self._advance(vector[None], self._discarded)
+        self.rounds += 1
 
     def _row(self, loss: Any) -> Floats:
         return loss_row(loss, len(self._decision), self.rounds)
@@ -89,6 +94,11 @@ class CompiledLearner(Learner):
     @abstractmethod
     def _advance(self, table: Floats, decisions: Floats) -> None:
         """For each row of the table, write down the decision and then learn."""
+
+
+def is_built_in(player: Player) -> bool:
+    """A user's subclass does not count: compiled code would skip the methods it overrides."""
+    return type(player).__module__.startswith("portfolio.online.")
 
 
 def each_round(losses: Iterable[Any]) -> Iterable[Any]:
