@@ -237,7 +237,7 @@ def recompute_figure1(rounds: int, out: Path) -> None:
     for axes, setting in zip(figure.subplots(2, 2).flat, FIGURE_1, strict=True):
         best, regrets = figure1_regrets(setting, rounds)
         finals = {"best_expert_loss": best} | {name: each[-1] for name, each in regrets.items()}
-        rows.append({"T": rounds, "setting": setting} | {k: f"{v:.6f}" for k, v in finals.items()})
+        rows.append({"T": rounds, "setting": setting} | {k: f"{v:z.6f}" for k, v in finals.items()})
         draw(axes, [(*shown[name], regrets[name]) for name in shown], "Regret to the best expert")
         axes.set_title(f"Setting {setting}: $f(t) = {FIGURE_1[setting][0]}$")
     save(figure, out / "figure1.png")

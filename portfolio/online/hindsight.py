@@ -50,4 +50,4 @@ def _best_sequence(losses: Floats, score: Floats, least: Floats) -> None:
             switched = largest(score[k - 1]) if k else -np.inf
             for i in range(experts):
                 score[k, i] = max(score[k, i], switched) - losses[t, i]
-        least[t] = 0 - largest(score[segments - 1])
+        least[t] = -largest(score[segments - 1])
