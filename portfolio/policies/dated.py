@@ -86,6 +86,11 @@ class DatedWeights(Strategy):
         fresh = np.diff(entries, prepend=state["traded"]) > 0
         proposals = np.zeros_like(rows.relatives)
         proposals[np.ix_(due[fresh], state["positions"])] = self.table.to_numpy()[entries[fresh]]
+        for row, i in np.argwhere((proposals[due[fresh]] > 0) & ~rows.listed[due[fresh]]):
+            rows.notices.append(
+                f"On {rows.when(due[fresh][row])} the {_WHAT} ask for {rows.assets[i]}, which is "
+                "not listed; its weight goes to the others."
+            )
         state["traded"][0] = entries.max(initial=state["traded"][0])
         return proposals
 

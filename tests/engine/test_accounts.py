@@ -1,0 +1,198 @@
+"""Timing, costs, cash, and assets that come and go, on cases small enough to work out by hand."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import portfolio as pf
+from portfolio.engine.backtest import simulate
+from portfolio.engine.certificate import certify
+from portfolio.engine.settings import Settings
+from portfolio.market.panel import Panel
+from tests.markets import eventful_prices, random_prices, table
+
+nan = np.nan
+HALVES = {"A": 0.5, "B": 0.5}
+
+
+def alone(prices, policy, cost_bps=0, **settings):
+    """A policy as both benchmark and learner, so that the safe weights are its own."""
+    return pf.backtest(prices, policy, policy, cost_bps=cost_bps, **settings)
+
+
+def trade_dates(result, account="benchmark"):
+    return [str(day.date()) for day in result.wealth.index[result.turnover[account] > 1e-12]]
+
+
+@pytest.mark.parametrize("policy", ["equal", "buy-and-hold", {"A": 70, "B": 20, "CASH": 10}])
+@pytest.mark.parametrize("settings", [{}, {"lag": 2, "rebalance": "monthly"}, {"renew": "peak"}])
+def test_with_a_equal_to_b_the_safe_account_is_the_benchmark(policy, settings):
+    wealth = alone(eventful_prices(), policy, cost_bps=40, recovery=0.5, **settings).wealth
+    np.testing.assert_allclose(wealth.safe, wealth.benchmark, rtol=1e-13)
+    np.testing.assert_allclose(wealth.learner, wealth.benchmark, rtol=1e-13)
+
+
+def test_a_cost_is_paid_on_both_legs_and_shows_on_the_next_row():
+    result = pf.backtest(table(A=[1, 1, 1], B=[1, 1, 1]), {"A": 1}, {"B": 1}, cost_bps=100)
+    assert result.wealth.learner.tolist() == pytest.approx([1, 0.99 / 1.01, 0.99 / 1.01])
+    assert result.wealth.benchmark.tolist() == [1, 1, 1]
+    assert result.turnover.learner.iloc[0] == pytest.approx(1 + 0.99 / 1.01)
+    assert result.costs.learner.iloc[0] == pytest.approx(0.02 / 1.01)
+
+
+def test_cash_costs_nothing_to_trade_and_earns_its_rate():
+    prices = pd.DataFrame({"A": 1.0}, pd.to_datetime(["2020-01-01", "2022-01-01", "2024-01-01"]))
+    result = pf.backtest(prices, {"A": 1}, {"CASH": 1}, cost_bps=100, cash_rate=0.05)
+    assert result.wealth.learner.iloc[-1] == pytest.approx(0.99 * 1.05**4)
+    assert list(result.weights) == ["A", "CASH"]
+
+
+def test_a_cash_column_wins_over_the_rate():
+    result = alone(table(A=[1, 1], CASH=[1, 1.5]), {"CASH": 1}, cash_rate=0.05)
+    assert result.wealth.safe.iloc[-1] == pytest.approx(1.5)
+    assert "cash_rate has no effect" in result.notices[0]
+
+
+def test_the_learners_cash_does_not_change_the_benchmark():
+    prices = random_prices()
+    with_cash, without = (pf.backtest(prices, "equal", each) for each in ({"CASH": 1}, "ogd"))
+    np.testing.assert_allclose(with_cash.wealth.benchmark, without.wealth.benchmark, rtol=1e-13)
+
+
+@pytest.mark.parametrize(
+    ("rebalance", "period"),
+    [("weekly", "W"), ("monthly", "M"), ("quarterly", "Q"), ("yearly", "Y")],
+)
+@pytest.mark.parametrize("lag", [0, 2])
+def test_a_schedule_trades_on_the_first_row_of_each_period(rebalance, period, lag):
+    prices = random_prices(700, freq="D").iloc[np.arange(700) % 11 != 3]
+    firsts = np.flatnonzero(~prices.index.to_period(period).duplicated())[0 if lag else 1 :] + lag
+    expected = [str(day.date()) for day in prices.index[firsts[firsts < len(prices)]]]
+    assert trade_dates(pf.backtest(prices, rebalance=rebalance, lag=lag)) == expected
+
+
+def test_schedules_follow_the_exchanges_own_dates():
+    prices = random_prices(70)
+    tokyo = pf.backtest(prices.tz_localize("Asia/Tokyo"), rebalance="monthly")
+    np.testing.assert_array_equal(tokyo.wealth, pf.backtest(prices, rebalance="monthly").wealth)
+
+
+def test_buy_and_hold_never_trades_even_with_a_lag():
+    prices = random_prices()
+    result = pf.backtest(prices, "buy-and-hold", lag=3, cost_bps=50)
+    np.testing.assert_allclose(result.wealth.benchmark, (prices / prices.iloc[0]).mean(axis=1))
+
+
+def test_next_weights_are_the_last_proposals_traded_now():
+    prices = table(A=[1, 2, 3], B=[1, 1, 1])
+    for settings in ({"rebalance": "yearly"}, {"lag": 5}):
+        result = alone(prices, HALVES, **settings)
+        assert result.weights.iloc[-1].tolist() == pytest.approx([0.75, 0.25])
+        assert result.next_weights.tolist() == pytest.approx([0.5, 0.5])
+    daily = pf.backtest(random_prices())
+    np.testing.assert_array_equal(daily.next_weights, daily.weights.iloc[-1])
+
+
+def test_the_backtest_starts_when_the_benchmarks_assets_all_have_prices():
+    result = pf.backtest(table(A=[1, 2, 2, 4], B=[nan, nan, 1, 1]), HALVES, cost_bps=0)
+    assert result.wealth.benchmark.tolist() == [1, 1.5]
+    assert "starts on 2024-01-03" in result.notices[0]
+
+
+def test_an_asset_cannot_be_held_before_its_first_price():
+    result = alone(table(A=[1, 1, 1, 1], B=[nan, nan, 5, 10]), "equal")
+    assert result.weights.B.tolist() == [0, 0, 0.5, 0.5]
+    assert result.wealth.safe.tolist() == [1, 1, 1, 1.5]
+    assert result.notices == ["Joined: B on 2024-01-03."]
+
+
+def test_a_halted_asset_keeps_its_price_and_the_rest_rebalance():
+    result = alone(table(A=[1, 2, 2], B=[1, 1, 1], C=[1, nan, 4]), "equal")
+    assert result.weights.iloc[1].tolist() == pytest.approx([3 / 8, 3 / 8, 1 / 4])
+    assert result.wealth.safe.tolist() == pytest.approx([1, 4 / 3, 7 / 3])
+
+
+def test_a_rebalance_that_meets_a_halt_is_repeated_when_the_price_returns():
+    prices = table(A=[1, 1, 1, 1, 1, 3, 3, 3, 6], B=[1, 1, 1, 1, 1, nan, nan, 1, 1])
+    result = alone(prices, HALVES, rebalance="weekly")
+    assert trade_dates(result) == ["2024-01-10"]
+    assert result.weights.A.tolist()[5:] == pytest.approx([0.75, 0.75, 0.5, 2 / 3])
+
+
+def test_a_delisting_is_marked_down_and_sold_on_its_row_whatever_the_schedule():
+    prices = table(A=[1, 3, 3, 3, 3], B=[1, 1, 1, 1, 1], C=[1, nan, nan, nan, 9])
+    result = alone(prices, "buy-and-hold", stale_after=2, recovery=0.5, lag=2)
+    assert result.wealth.safe.tolist() == pytest.approx([1, 5 / 3, 1.5, 1.5, 1.5])
+    assert result.weights.iloc[2].tolist() == pytest.approx([0.75, 0.25, 0])
+    assert result.delisted == [("C", pd.Timestamp("2024-01-03"))]
+    assert "Joined: C on 2024-01-05." in result.notices
+
+
+def test_an_account_with_nothing_else_spreads_the_proceeds_equally_and_pays_for_it():
+    prices = table(A=[1, nan, nan], B=[1, 1, 1], C=[1, 1, 1])
+    result = alone(prices, pf.BuyAndHold({"A": 1}), cost_bps=100, stale_after=1)
+    assert result.weights.iloc[1].tolist() == pytest.approx([0, 0.5, 0.5])
+    assert result.wealth.safe.iloc[2] == pytest.approx(0.99 / 1.01)
+
+
+def test_proceeds_wait_while_nothing_can_be_bought():
+    prices = table(A=[1, nan, nan, nan, nan], B=[1, 1, nan, 1, 2])
+    assert alone(prices, "buy-and-hold", stale_after=2).wealth.safe.tolist() == [1, 1, 1, 1, 2]
+
+
+def test_a_bankruptcy_is_valid_and_leaves_the_reserve():
+    result = pf.backtest(table(A=[1, 0, 0], B=[1, 1, 2]), {"A": 1}, {"B": 1}, cost_bps=0)
+    assert result.wealth.benchmark.tolist() == [1, 0, 0]
+    assert result.wealth.safe.tolist() == pytest.approx([1, 0.1, 0.2])
+    assert result.log_loss.benchmark.tolist() == [np.inf, 0]
+    assert result.notices == ["Bankrupt (priced 0): A on 2024-01-02."]
+
+
+def test_the_certificate_names_the_round_that_broke_max_drop():
+    prices = table(A=[1, 1, 1, 1], B=[1, 0.9, 0.3, 0.3])
+    certificate = pf.backtest(prices, {"A": 1}, {"B": 1}, max_drop=0.2).certificate
+    assert "provided that the learner never falls more than 20%" in certificate.promise
+    assert certificate.void_date == certificate.first_breach == pd.Timestamp("2024-01-03")
+    assert "round that began on 2024-01-02" in certificate.verdict
+    assert not certificate.guaranteed and not certificate.held
+
+
+def test_under_max_drop_a_halted_holding_voids_the_promise():
+    prices = table(A=[1, 1, 1], B=[1, nan, 1])
+    certificate = pf.backtest(prices, HALVES, {"B": 1}, max_drop=0.2).certificate
+    assert certificate.void_reason == "The trade on 2024-01-02 met a halted holding"
+    assert certificate.held and not certificate.guaranteed
+
+
+def test_the_certificate_gives_the_closest_approach_and_theorem_1():
+    prices = table(A=[1, 1, 1, 1], B=[1, 0.5, 0.55, 0.55])
+    certificate = pf.backtest(prices, {"A": 1}, {"B": 1}, cost_bps=0).certificate
+    assert certificate.closest_date == pd.Timestamp("2024-01-02")
+    assert certificate.closest_margin == pytest.approx(0.95 / (0.9 + 0.025 * 0.5) - 1)
+    assert (certificate.rounds, certificate.rounds_clipped) == (3, 1)
+    d, wa, wb = 6 * np.log(1.1), 0.271, 0.729
+    gained = -wa + d * (wa / 2) / (wa / 2 + wb)
+    assert certificate.regret_to_benchmark == pytest.approx(-gained)
+    assert certificate.regret_to_learner == pytest.approx(d - 1 - gained)
+    assert certificate.bound_to_benchmark == pytest.approx(-2 * np.log(wb))
+    assert certificate.bound_to_learner == pytest.approx((1 + d * d) / 2 - 2 * np.log(wa))
+
+
+def test_the_share_follows_a_learner_that_wins():
+    prices = table(A=np.ones(400), B=1.01 ** np.arange(400))
+    for combiner in ("prod", "anytime", "hedge"):
+        share = pf.backtest(prices, {"A": 1}, {"B": 1}, combiner=combiner).share
+        assert share.iloc[0] <= 0.1 and share.iloc[-1] > 0.8
+
+
+def test_several_safe_accounts_in_one_pass_equal_separate_runs():
+    prices = eventful_prices()
+    variants = [
+        Settings.of(**each)
+        for each in ({"floor": 0.5}, {"renew": "peak"}, {"combiner": "anytime", "guard": False})
+    ]
+    together = simulate(Panel.of(prices), variants[0], variants).trace
+    for k, variant in enumerate(variants):
+        apart = simulate(Panel.of(prices), variant).trace
+        np.testing.assert_array_equal(together.wealth[:, 2 + k], apart.wealth[:, 2])
+        assert certify(together, prices.index, variant, k) == certify(apart, prices.index, variant)
