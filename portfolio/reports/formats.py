@@ -1,0 +1,32 @@
+"""Numbers as a reader wants to see them, at any size, with a dash for one that is undefined."""
+
+import math
+
+MISSING = "\N{EN DASH}"
+_HUGE = 1e12
+
+
+def number(value: float | None, decimals: int = 2, *, signed: bool = False) -> str:
+    """1,234.50, with a true minus sign; a value that rounds to zero has no sign."""
+    if value is None or math.isnan(value):
+        return MISSING
+    size = abs(value)
+    text = f"{size:.3g}" if size >= _HUGE else f"{size:,.{decimals}f}"
+    text = text.replace("inf", "\N{INFINITY}")
+    if not text.strip("0."):
+        return text
+    return f"\N{MINUS SIGN}{text}" if value < 0 else f"+{text}" if signed else text
+
+
+def percent(fraction: float | None, decimals: int = 1, *, signed: bool = False) -> str:
+    """0.123 as 12.3%."""
+    if fraction is None or math.isnan(fraction):
+        return MISSING
+    return number(100 * float(fraction), decimals if abs(fraction) < 10 else 0, signed=signed) + "%"
+
+
+def money(amount: float | None, *, signed: bool = False) -> str:
+    """An amount in the prices' own currency, which is not known, so it has no symbol."""
+    if amount is not None and 0 < abs(amount) < 100:
+        return number(amount, 2 if abs(amount) >= 10 else 3, signed=signed)
+    return number(amount, 0, signed=signed)

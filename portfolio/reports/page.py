@@ -1,0 +1,183 @@
+"""One self-contained HTML page, which opens offline, from sections of text, tables and charts.
+
+    Page("Title", "Subtitle", [Section("Wealth", [Text("..."), line_chart(...)])]).write(path)
+
+Every string is shown as text: nothing that is given here is ever read as HTML.
+"""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, Literal
+
+import jinja2
+import pandas as pd
+from bokeh.core.json_encoder import serialize_json
+from bokeh.document import Document
+from bokeh.resources import Resources
+
+from portfolio.display import plain
+from portfolio.errors import PortfolioError
+from portfolio.files import replacing
+from portfolio.reports.charts import Chart
+
+Tone = Literal["plain", "good", "bad", "warning"]
+_SIGNATURE = b'<meta name="generator" content="safe-portfolio">'
+
+
+@dataclass(frozen=True)
+class Text:
+    """A paragraph: "lead" is larger, "note" is smaller, and good, bad and warning are boxed."""
+
+    text: str
+    tone: Tone | Literal["lead", "note"] = "plain"
+
+
+@dataclass(frozen=True)
+class Bullets:
+    """A list."""
+
+    items: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Code:
+    """Text in a fixed-width font, with its line breaks kept."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Figure:
+    """A headline number, already formatted, between its label and a note."""
+
+    label: str
+    value: str
+    note: str = ""
+    tone: Tone = "plain"
+
+
+@dataclass(frozen=True)
+class Figures:
+    """Headline numbers side by side; two to four read best."""
+
+    items: Sequence[Figure]
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Cells that are already formatted (see `formats`), with the index as the first column.
+
+    signed: the columns in which a cell that starts with a plus or minus is marked as a gain or loss.
+    prose: align cells to the left and let them wrap, as for settings.
+    folded: show only the title until the reader opens it.
+    """
+
+    cells: pd.DataFrame
+    title: str = ""
+    note: str = ""
+    signed: Sequence[Any] = ()
+    prose: bool = False
+    folded: bool = False
+
+
+Block = Text | Bullets | Code | Figures | Table | Chart
+
+
+@dataclass(frozen=True)
+class Section:
+    """Blocks under a heading. A first section with no title is the page's opening."""
+
+    title: str
+    blocks: Sequence[Block]
+
+
+@dataclass(frozen=True)
+class Page:
+    """A whole report. `simulated` labels the page, and each chart, as made-up data."""
+
+    title: str
+    subtitle: str
+    sections: Sequence[Section]
+    simulated: bool = False
+
+    def html(self) -> str:
+        """The page, with its styles, scripts and data inside it."""
+        blocks = [block for section in self.sections for block in section.blocks]
+        plots = [block.plot for block in blocks if isinstance(block, Chart)]
+        return template("page.html").render(
+            page=self,
+            version=version("safe-portfolio"),
+            bokeh=_bokeh_script() if plots else "",
+            charts=_as_json(plots),
+        )
+
+    def write(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> Path:
+        """Write the page. It replaces an earlier report, but another file only with `overwrite`."""
+        require_replaceable(path, overwrite)
+        return write_html(self.html(), path)
+
+    def _repr_html_(self) -> str:
+        """In a notebook, the page in a frame of its own, so that their styles stay apart."""
+        return template("frame.html").render(title=self.title, html=self.html())
+
+
+def require_replaceable(path: str | os.PathLike[str], overwrite: bool) -> None:
+    """Refuse a path that holds anything but an earlier report, unless told to overwrite it."""
+    target = Path(path)
+    if target.is_dir():
+        raise PortfolioError(f"{target} is a folder; name a file, such as {target / 'report.html'}")
+    if overwrite or not target.exists():
+        return
+    try:
+        with target.open("rb") as file:
+            is_ours = _SIGNATURE in file.read(1000)
+    except OSError as error:
+        raise PortfolioError(f"cannot write {target}: {error.strerror}") from error
+    if not is_ours:
+        raise PortfolioError(
+            f"{target} exists, and is not an earlier report; choose another name, or replace it "
+            "with --overwrite (overwrite=True in Python)"
+        )
+
+
+def write_html(html: str, path: str | os.PathLike[str]) -> Path:
+    """Write a page, whole or not at all."""
+    with replacing(path) as scratch:
+        scratch.write_text(html, encoding="utf-8", errors="replace")
+    return Path(path)
+
+
+@cache
+def template(name: str) -> jinja2.Template:
+    """One of the package's templates, which escapes whatever it is given."""
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("portfolio.reports"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"kind": lambda block: type(block).__name__, "plain": plain}
+    return environment.get_template(name)
+
+
+@cache
+def _bokeh_script() -> str:
+    return "\n".join(Resources(mode="inline", components=["bokeh"], log_level="warn").js_raw)
+
+
+def _as_json(plots: list[Any]) -> str:
+    """One bokeh document, in which no name can end the script element that holds it."""
+    document = Document()
+    with document.models.freeze():
+        for plot in plots:
+            document.add_root(plot)
+    try:
+        text = serialize_json(document.to_json(deferred=False))
+    finally:
+        document.clear()  # a plot can belong to only one document at a time
+    return text.replace("<", "\\u003c")
