@@ -11,6 +11,7 @@ from portfolio.engine.backtest import Run
 from portfolio.engine.books import BENCHMARK, GUARDED, LEARNER, SAFE, SHARE
 from portfolio.engine.certificate import certify, promised_level
 from portfolio.engine.listings import some
+from portfolio.engine.regret import final_regret, hindsight_wealth
 from portfolio.engine.specs import label_of
 from portfolio.market.panel import CASH
 
@@ -66,6 +67,16 @@ class Backtest:
         """The yardstick: 1 - floor put into the learner once, and the rest into the benchmark."""
         floor, wealth = self.settings.floor, self.wealth
         return (floor * wealth["benchmark"] + (1 - floor) * wealth["learner"]).rename("split")
+
+    @cached_property
+    def hindsight(self) -> pd.DataFrame:
+        """The wealth of best-asset and best-constant, which see the future and pay no costs."""
+        return hindsight_wealth(self.run, self.weights.shape[1])
+
+    @cached_property
+    def regret(self) -> pd.DataFrame:
+        """Each hindsight baseline's final log-wealth less each account's: accounts by baselines."""
+        return final_regret(self.wealth, self.hindsight)
 
     @cached_property
     def tilt(self) -> "pd.Series[float]":

@@ -1,0 +1,26 @@
+"""How far each account fell short of what hindsight would have chosen."""
+
+import numpy as np
+import pandas as pd
+
+from portfolio.engine.backtest import Run
+from portfolio.market.rows import read_rows, start_market
+from portfolio.policies.hindsight import BestAsset, BestConstant
+
+
+def hindsight_wealth(run: Run, assets: int) -> pd.DataFrame:
+    """Each baseline's wealth on the run's rows, choosing among the panel's first `assets`."""
+    panel, settings = run.panel, run.settings
+    market = start_market(len(panel.assets))
+    rows = read_rows(market, panel, run.start, len(panel), settings.stale_after, settings.recovery)
+    rows = rows.narrowed(assets)
+    wealth = {baseline.name: baseline.wealth(rows) for baseline in (BestAsset(), BestConstant())}
+    return pd.DataFrame(wealth, panel.frame.index[run.start :])
+
+
+def final_regret(wealth: pd.DataFrame, hindsight: pd.DataFrame) -> pd.DataFrame:
+    """ln(baseline / account) on the last row, accounts by baselines; 0 where both are ruined."""
+    accounts, baselines = wealth.to_numpy()[-1, :, None], hindsight.to_numpy()[-1]
+    with np.errstate(divide="ignore", invalid="ignore"):
+        regret = np.where(accounts == baselines, 0.0, np.log(baselines) - np.log(accounts))
+    return pd.DataFrame(regret, wealth.columns, hindsight.columns)
