@@ -3,6 +3,8 @@
 docs/guarantee.md derives these formulas.
 """
 
+import math
+
 from portfolio.arrays import Floats
 from portfolio.compiled import finite, inner
 
@@ -57,5 +59,6 @@ def guarded_share(
     if least_value <= NEGLIGIBLE:
         return share
     lowest = owed_learner / least_value
-    highest = min(1.0, lowest + free / least_value / shortfall) if shortfall > 0 else 1.0
-    return min(max(share, lowest), highest)
+    highest = lowest + free / least_value / shortfall if shortfall > 0 else math.inf
+    # Far behind the learner, the benchmark's part is smaller than the rounding of a share near 1.
+    return min(max(share, lowest), highest * (1 - 1e-14), 1.0)

@@ -1,4 +1,4 @@
-"""exp and log in plain arithmetic, good to a few units in the last place.
+"""exp and log in plain arithmetic, good to 13 digits or more.
 
 A call to the C library's versions stops a loop from using vector instructions, which makes
 exponential weights over hundreds of experts several times slower.
