@@ -1,0 +1,53 @@
+"""The cache of machine code, on a copy of the package with two tiny kernels added."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import portfolio
+
+CALLEE = "from portfolio.compiled import inner\n@inner\ndef answer():\n    return {}\n"
+CALLER = (
+    "from portfolio.callee import answer\nfrom portfolio.compiled import kernel\n"
+    "@kernel\ndef ask():\n    return answer()\n"
+)
+
+
+@pytest.fixture
+def package(tmp_path):
+    copy = shutil.copytree(Path(portfolio.__file__).parent, tmp_path / "portfolio")
+    (copy / "caller.py").write_text(CALLER)
+    (copy / "callee.py").write_text(CALLEE.format(1))
+    return copy
+
+
+def ask(package, cache):
+    script = "from portfolio.caller import ask; print(ask())"
+    done = subprocess.run(
+        [sys.executable, "-B", "-c", script],
+        cwd=package.parent,
+        env={**os.environ, "NUMBA_CACHE_DIR": str(cache)},
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    return int(done.stdout), "Compiling" in done.stderr
+
+
+def test_an_upgrade_of_a_callee_leaves_no_old_code_running(package, tmp_path):
+    cache = tmp_path / "cache"
+    assert ask(package, cache) == (1, True)
+    assert ask(package, cache) == (1, False)
+    (package / "callee.py").write_text(CALLEE.format(2))
+    assert ask(package, cache) == (2, True)
+
+
+def test_it_runs_where_no_cache_can_be_written_and_leaves_the_installation_alone(package, tmp_path):
+    (tmp_path / "a file").touch()
+    before = set(package.rglob("*"))
+    assert ask(package, tmp_path / "a file" / "cache") == (1, True)
+    assert set(package.rglob("*")) == before
