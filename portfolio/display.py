@@ -7,7 +7,7 @@ import re
 import sys
 import time
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from portfolio.files import replacing
 
@@ -18,7 +18,9 @@ Item = TypeVar("Item")
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+_NEEDS_QUOTES = re.compile(r'[",\r\n]')
 _PATIENCE_SECONDS = 1.0
+_CSV_CELLS, _CSV_BATCH = 2**16, 32  # cells in a piece of a file, and pieces in memory at once
 
 
 def plain(text: object) -> str:
@@ -58,12 +60,45 @@ def spreadsheet_safe(cell: Item) -> Item | str:
 
 def write_csv(table: pd.DataFrame, path: str | os.PathLike[str], *, index: bool = True) -> None:
     """Write a table, whole or not at all, with its labels and text cells kept as text."""
-    safe = table.rename(columns=spreadsheet_safe)
-    safe.index = safe.index.set_names([spreadsheet_safe(name) for name in table.index.names])
-    if safe.index.dtype.kind == "O":
-        safe = safe.rename(index=spreadsheet_safe)
-    for position, dtype in enumerate(safe.dtypes):
-        if dtype.kind == "O":
-            safe.isetitem(position, safe.iloc[:, position].map(spreadsheet_safe).to_numpy())
-    with replacing(path) as scratch:
-        safe.to_csv(scratch, index=index)
+    from concurrent.futures import ThreadPoolExecutor
+
+    import pyarrow.csv
+
+    heading = table.iloc[:0].rename(columns=spreadsheet_safe)
+    heading.index = heading.index.set_names([spreadsheet_safe(name) for name in table.index.names])
+    labels = [table.index.get_level_values(level) for level in range(table.index.nlevels * index)]
+    columns = [_csv_column(each) for each in (*labels, *(column for _, column in table.items()))]
+    cells = pyarrow.table([values for values, _ in columns], list(map(str, range(len(columns)))))
+    # Arrow quotes all text or none.
+    quoting = "needed" if any(needs_quotes for _, needs_quotes in columns) else "none"
+    options = pyarrow.csv.WriteOptions(include_header=False, quoting_style=quoting)
+    step = max(_CSV_CELLS // max(len(columns), 1), 256)
+
+    def as_text(first: int) -> Any:
+        sink = pyarrow.BufferOutputStream()
+        pyarrow.csv.write_csv(cells.slice(first, step), sink, options)
+        return sink.getvalue()
+
+    # Nearly all the time goes into spelling numbers, which Arrow does without holding the GIL.
+    firsts = range(0, len(table), step)
+    with replacing(path) as scratch, scratch.open("wb") as file, ThreadPoolExecutor(4) as threads:
+        file.write(heading.to_csv(index=index, lineterminator="\n").encode())
+        for batch in range(0, len(firsts), _CSV_BATCH):
+            file.writelines(threads.map(as_text, firsts[batch : batch + _CSV_BATCH]))
+
+
+def _csv_column(column: pd.Series[Any] | pd.Index[Any]) -> tuple[Any, bool]:
+    """A column for Arrow's writer, and whether any cell of it needs quotes."""
+    import pandas as pd
+    import pyarrow
+
+    if column.dtype.kind in "fiu":
+        return pyarrow.array(column, from_pandas=True), False
+    codes, distinct = pd.factorize(column)
+    if distinct.dtype.kind == "M":
+        texts, needs_quotes = distinct.astype(str).tolist(), False
+    else:
+        texts = [str(spreadsheet_safe(cell)) for cell in distinct.tolist()]
+        needs_quotes = bool(_NEEDS_QUOTES.search("".join(texts)))
+    words = pyarrow.array(texts, pyarrow.string())
+    return pyarrow.DictionaryArray.from_arrays(codes, words, mask=codes < 0), needs_quotes

@@ -1,5 +1,8 @@
 """portfolio backtest"""
 
+import re
+from contextlib import suppress
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +11,7 @@ import click
 from portfolio.cli.price_options import PriceSource, price_options
 from portfolio.cli.settings_options import settings_options
 from portfolio.display import notify
+from portfolio.errors import SettingError
 
 
 @click.command(epilog="`portfolio strategies` lists every strategy with its settings.")
@@ -17,9 +21,15 @@ from portfolio.display import notify
     "--out",
     metavar="DIR",
     type=click.Path(path_type=Path),
-    help="Write wealth.csv, weights.csv and summary.json here.",
+    help="Write report.html, wealth.csv, weights.csv, ledger.csv and summary.json here.",
 )
 @click.option("--no-report", is_flag=True, help="Leave report.html out of --out.")
+@click.option("--tearsheet", is_flag=True, help="Add quantstats' tearsheet.html to --out.")
+@click.option(
+    "--capital",
+    metavar="AMOUNT",
+    help="The money to start with, as in 250000, for the promise, the report and the ledger.",
+)
 @click.option("--overwrite", is_flag=True, help="Replace files that are not an earlier result.")
 @click.option("--json", "as_json", is_flag=True, help="Print the summary as JSON.")
 @price_options
@@ -29,6 +39,8 @@ def backtest(
     price_source: PriceSource,
     out: Path | None,
     no_report: bool,
+    tearsheet: bool,
+    capital: str | None,
     overwrite: bool,
     as_json: bool,
 ) -> None:
@@ -38,12 +50,42 @@ def backtest(
     """
     from portfolio import api
     from portfolio.market.sample import sample_prices
-    from portfolio.reports.summary import to_json
+    from portfolio.reports.summary import checked_capital, to_json
+    from portfolio.reports.terminal import summary_text
 
+    if tearsheet and out is None:
+        raise SettingError("--tearsheet writes tearsheet.html under --out; add --out DIR")
+    amount = None if capital is None else checked_capital(_amount(capital))
     table = price_source.load(prices)
-    result = api.backtest(sample_prices() if table is None else table, **settings)
+    if table is None:
+        table = sample_prices()
+    else:
+        table.attrs["read_with"] = _read_with(prices, price_source)
+    result = api.backtest(table, **settings)
     if out is not None:
-        result.save(out, report=not no_report, overwrite=overwrite)
+        result.save(
+            out, report=not no_report, tearsheet=tearsheet, capital=amount, overwrite=overwrite
+        )
     for notice in result.notices:
         notify(notice)
-    click.echo(to_json(result.summary()) if as_json else str(result))
+    summary = result.summary(amount)
+    click.echo(to_json(summary) if as_json else summary_text(summary))
+    if out is not None and not no_report:
+        notify(f"The report is {out / 'report.html'}")
+
+
+def _amount(text: str) -> float:
+    """Money as typed: 250000, 250,000 or 2.5e5. Whether 250.000 is 250 is not for us to guess."""
+    if re.fullmatch(r"\d{1,3}(,\d{3})+(\.\d+)?", text):
+        return float(text.replace(",", ""))
+    if not re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", text):
+        with suppress(ValueError):
+            return float(text)
+    raise SettingError(f"--capital must be a plain amount, such as 250000 or 2500.50, not {text!r}")
+
+
+def _read_with(paths: tuple[Path, ...], source: PriceSource) -> dict[str, Any]:
+    """Where the prices came from and the options given for them, so that a run can be repeated."""
+    defaults = asdict(PriceSource())
+    given = {name: value for name, value in asdict(source).items() if value != defaults[name]}
+    return {"prices": [str(path) for path in paths], **given} if paths else given

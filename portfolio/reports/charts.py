@@ -6,7 +6,7 @@ field. So the page sets titles and keys in HTML, and data columns go by position
 
 import re
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import cycle
 from typing import Any, Literal
 
@@ -27,7 +27,7 @@ PALETTE = (BLUE, ORANGE, GREEN, PURPLE, "#5fb0dd", "#c7628f", "#8c6d46", "#a3a83
 MOST_POINTS = 10_000
 """A longer table is thinned to about this many rows, keeping each line's highs and lows."""
 
-_TEXT, _RULE = "#555e69", "#e8eaed"
+_TEXT, _RULE, _SHADE = "#555e69", "#e8eaed", "#f8e9cd"
 _MATHEMATICS = re.compile(r"(?<=\$)(?=\$)|(?<=\\)(?=[\[(])")
 _TOOLTIP = {"number": "%.5g", "percent": "%.2f%%", "money": "%.6g"}
 _TICKS = """
@@ -78,6 +78,7 @@ def line_chart(
     log: bool = False,
     styles: Mapping[Any, Style] | None = None,
     level: float | None = None,
+    from_zero: bool = False,
     x_label: str = "",
     x_unit: Unit = "number",
     height: int = 260,
@@ -92,6 +93,8 @@ def line_chart(
     kept = _extreme_rows(values)
     plot, source = _indexed_plot(table.index[kept], values[kept], unit, log, height, x_unit)
     plot.below[0].axis_label = _literal(x_label) or None
+    if from_zero:
+        plot.y_range.start = 0
     key = _key(table.columns, styles)
     _rule(plot, level, "width")
     for position, (_, style) in reversed(list(enumerate(key))):
@@ -105,7 +108,21 @@ def line_chart(
         )
         plot.add_glyph(source, line)
     _hover_by_row(plot, source, table, unit)
-    return Chart(title, plot, key, note)
+    return Chart(f"{title} (log scale)" if log else title, plot, key, note)
+
+
+def shaded(chart: Chart, flags: "pd.Series[bool]", name: str) -> Chart:
+    """A line chart with a band behind each stretch of rows whose flag is set."""
+    x, step = _positions(flags.index), -(-len(flags) // MOST_POINTS)
+    starts = np.arange(0, len(flags), step)
+    marked = np.logical_or.reduceat(flags.to_numpy(), starts)
+    edges = np.append(x[starts], x[-1])[
+        np.flatnonzero(np.diff(marked, prepend=False, append=False))
+    ]
+    source = models.ColumnDataSource({"x0": edges[::2], "x1": edges[1::2]})
+    bands = models.VStrip(x0="x0", x1="x1", fill_color=_SHADE, line_color=_SHADE)
+    chart.plot.add_glyph(source, bands, level="image")
+    return replace(chart, key=[*chart.key, (name, Style(_SHADE, width=10))])
 
 
 def area_chart(
@@ -120,7 +137,7 @@ def area_chart(
     kept = np.unique(np.linspace(0, len(table) - 1, MOST_POINTS // 5).astype(int))
     values = table.iloc[kept].to_numpy(dtype=float)
     plot, source = _indexed_plot(table.index[kept], values, "percent", False, height)
-    plot.y_range = models.Range1d(start=0, end=1)
+    plot.y_range.update(start=0, range_padding=0)
     key = [(name, Style(style.colour, width=10)) for name, style in _key(table.columns, styles)]
     tops = values.cumsum(axis=1).T.astype(np.float32)
     source.data.update({f"top{position}": top for position, top in enumerate(tops)})
@@ -284,14 +301,18 @@ def _indexed_plot(
     height: int,
     x_unit: Unit = "number",
 ) -> tuple[models.Plot, models.ColumnDataSource]:
-    dates = local_dates(index)
-    x = index.to_numpy(dtype=float) if dates is None else dates.astype("M8[ms]").astype(float)
     sizes = np.abs(values[np.isfinite(values) & (values != 0)])
     fits_single = not len(sizes) or (sizes.max() < 1e30 and (not log or sizes.min() > 1e-30))
     columns = np.ascontiguousarray(values.T, np.float32 if fits_single else float)
-    data: dict[str, Any] = {"x": x, **{f"y{i}": column for i, column in enumerate(columns)}}
-    plot = _plot(height, x_unit if dates is None else "date", unit, log)
-    return plot, models.ColumnDataSource(data)
+    data: dict[str, Any] = {f"y{i}": column for i, column in enumerate(columns)}
+    plot = _plot(height, "date" if isinstance(index, pd.DatetimeIndex) else x_unit, unit, log)
+    return plot, models.ColumnDataSource({"x": _positions(index), **data})
+
+
+def _positions(index: "pd.Index[Any]") -> Floats:
+    """Dates as the milliseconds that bokeh counts in, and any other index as it is."""
+    dates = local_dates(index)
+    return index.to_numpy(dtype=float) if dates is None else dates.astype("M8[ms]").astype(float)
 
 
 def _extreme_rows(values: Floats) -> Ints:

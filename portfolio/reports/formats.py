@@ -28,5 +28,5 @@ def percent(fraction: float | None, decimals: int = 1, *, signed: bool = False) 
 def money(amount: float | None, *, signed: bool = False) -> str:
     """An amount in the prices' own currency, which is not known, so it has no symbol."""
     if amount is not None and 0 < abs(amount) < 100:
-        return number(amount, 2 if abs(amount) >= 10 else 3, signed=signed)
+        return number(amount, 2 if abs(amount) >= 0.1 else 4, signed=signed)
     return number(amount, 0, signed=signed)

@@ -6,6 +6,8 @@ Every string is shown as text: nothing that is given here is ever read as HTML.
 """
 
 import os
+import tempfile
+import webbrowser
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -45,9 +47,11 @@ class Bullets:
 
 @dataclass(frozen=True)
 class Code:
-    """Text in a fixed-width font, with its line breaks kept."""
+    """Text in a fixed-width font, with its line breaks kept. With a title, it can be folded away."""
 
     text: str
+    title: str = ""
+    folded: bool = False
 
 
 @dataclass(frozen=True)
@@ -71,7 +75,7 @@ class Figures:
 class Table:
     """Cells that are already formatted (see `formats`), with the index as the first column.
 
-    signed: the columns in which a cell that starts with a plus or minus is marked as a gain or loss.
+    signed: the columns in which a cell that starts with a sign is marked as a gain or loss.
     prose: align cells to the left and let them wrap, as for settings.
     folded: show only the title until the reader opens it.
     """
@@ -119,6 +123,15 @@ class Page:
         """Write the page. It replaces an earlier report, but another file only with `overwrite`."""
         require_replaceable(path, overwrite)
         return write_html(self.html(), path)
+
+    def show(self) -> Path:
+        """Open the page in the default browser, from a temporary file, whose path is returned."""
+        path = self.write(Path(tempfile.mkdtemp(prefix="portfolio-"), "page.html"))
+        webbrowser.open(path.as_uri())
+        return path
+
+    def __repr__(self) -> str:
+        return f"<Page {self.title!r}: .show() opens it in a browser, and .write(path) saves it>"
 
     def _repr_html_(self) -> str:
         """In a notebook, the page in a frame of its own, so that their styles stay apart."""

@@ -9,14 +9,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from portfolio.engine.certificate import ROUNDING
 from portfolio.engine.result import Backtest
 from portfolio.engine.specs import label_of
+from portfolio.errors import require_number
 from portfolio.market.calendar import describe_calendar, periods_per_year, years_elapsed
 from portfolio.market.panel import date_text
+from portfolio.reports.formats import money
+
+MAX_CAPITAL = 1e15
 
 
-def summarise(result: Backtest) -> dict[str, Any]:
+def summarise(result: Backtest, capital: float | None = None) -> dict[str, Any]:
     """The certificate, each account's figures, the next allocation and every setting."""
+    capital = None if capital is None else checked_capital(capital)
     index, settings = result.wealth.index, result.settings
     dates = index if isinstance(index, pd.DatetimeIndex) else None
     years = None if dates is None else years_elapsed(dates)
@@ -42,6 +48,8 @@ def summarise(result: Backtest) -> dict[str, Any]:
         "benchmark": label_of(settings.benchmark),
         "learner": label_of(settings.learner),
         "certificate": {**asdict(result.certificate), "verdict": result.certificate.verdict},
+        "capital": capital,
+        "promise_in_money": None if capital is None else promise_in_money(result, capital),
         "accounts": {
             name: _figures(wealth[name], turnover[name].sum(), costs[name].sum(), years)
             for name in wealth.columns
@@ -51,9 +59,30 @@ def summarise(result: Backtest) -> dict[str, Any]:
         "delisted": result.delisted,
         "notices": result.notices,
         "settings": settings.to_dict(),
+        "read_with": result.prices.attrs.get("read_with", {}),
     }
     plain: dict[str, Any] = plain_data(summary)
     return plain
+
+
+def checked_capital(capital: float) -> float:
+    """The money that the accounts start with."""
+    require_number("capital", capital, above=0, at_most=MAX_CAPITAL)
+    return float(capital)
+
+
+def promise_in_money(result: Backtest, capital: float) -> str:
+    """What the promise came to on the last row, for accounts that start with `capital`."""
+    safe, benchmark, learner = capital * result.wealth.iloc[-1]
+    floor = capital * result.promised.iloc[-1]
+    level = "promised level" if result.certificate.guaranteed else "floor"
+    renewed = ", as last renewed," if result.certificate.renewals else ""
+    return (
+        f"From {money(capital)}, the benchmark ended at {money(benchmark)} and the learner at "
+        f"{money(learner)}, which put the {level}{renewed} at {money(floor)}. The safe account "
+        f"ended at {money(safe)}, which is {money(abs(safe - floor))} "
+        f"{'below' if safe < floor * (1 - ROUNDING) else 'above'} it."
+    )
 
 
 def to_json(summary: dict[str, Any]) -> str:

@@ -37,6 +37,7 @@ def summary_text(summary: dict[str, Any]) -> str:
     parts = [
         paragraph(certificate["promise"]),
         paragraph(certificate["verdict"]),
+        *([paragraph(summary["promise_in_money"])] if summary["capital"] else []),
         "",
         paragraph(f"{market}: {summary['assets']:,} assets, {summary['rows']:,} rows, {span}"),
         paragraph(f"Benchmark: {summary['benchmark']}   Learner: {summary['learner']}"),

@@ -1,0 +1,241 @@
+"""A backtest's HTML report."""
+
+import hashlib
+import pprint
+from dataclasses import fields
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from portfolio.engine.books import COMBINER_SHARE, TRADED
+from portfolio.engine.result import Backtest
+from portfolio.engine.specs import label_of
+from portfolio.market.panel import date_text
+from portfolio.reports import charts
+from portfolio.reports.charts import Style, area_chart, bar_chart, line_chart
+from portfolio.reports.formats import money, percent
+from portfolio.reports.losses import loss_section
+from portfolio.reports.opening import four_accounts, lead, opening, subtitle, wealth_chart
+from portfolio.reports.page import Block, Bullets, Code, Page, Section, Table, Text
+from portfolio.reports.reruns import harsher_runs
+from portfolio.reports.statistics import drawdowns, statistics, statistics_text, yearly_returns
+from portfolio.reports.summary import summarise
+
+_ASSETS_DRAWN, _ASSETS_LISTED = 8, 12
+_YEARS_LISTED = 40
+_LONG_CODE = 4000  # characters, beyond which the settings' code is folded away
+
+
+def backtest_page(result: Backtest, capital: float) -> Page:
+    """Every section, for an account that starts with `capital`."""
+    summary, wealth = summarise(result), four_accounts(result)
+    sections = [
+        opening(result, capital),
+        _wealth(result, wealth, capital),
+        _share(result),
+        loss_section(result),
+        _weights(result),
+        _drawdowns(wealth),
+        *([_years(wealth)] if summary["calendar"] else []),
+        _trading(result, summary, capital),
+        _harsher(result, capital),
+        _notices(result),
+        _settings(result, summary, capital),
+    ]
+    return Page("Backtest report", subtitle(result), sections, result.simulated)
+
+
+def _wealth(result: Backtest, wealth: pd.DataFrame, capital: float) -> Section:
+    final = (capital * wealth.iloc[-1:]).map(money).set_axis(["Final wealth"])
+    cells = pd.concat([final, statistics_text(statistics(wealth, "Benchmark"))])
+    note = "The prices have no dates, so there are no yearly figures."
+    if isinstance(wealth.index, pd.DatetimeIndex):
+        note = (
+            "From quantstats. Growth is by elapsed time. The Sharpe and Sortino ratios take the "
+            "risk-free rate as 0; the last two lines are against the benchmark."
+        )
+    return Section("Wealth", [wealth_chart(result, capital), Table(cells, "Statistics", note)])
+
+
+def _share(result: Backtest) -> Section:
+    trace, guarded = result.run.trace, result.guarded.to_numpy()
+    asked = pd.Series(trace.standing[:, 0, COMBINER_SHARE], result.share.index)
+    trades = np.count_nonzero(trace.events[:, 0] & TRADED)
+    lowered = np.count_nonzero(guarded & (result.share < asked))
+    text = (
+        f"The learner steered {percent(result.share.mean())} of the safe account on average, and "
+        f"{percent(result.share.iloc[-1])} at the end. "
+    )
+    lines = {"Share held": result.share}
+    if not result.settings.guard:
+        text += "The guard was off."
+    elif not guarded.any():
+        text += "The guard never had to move the combiner's share."
+    else:
+        lines["Asked for by the combiner"] = asked
+        text += (
+            f"Of {trades:,} trades, the guard lowered the combiner's share at {lowered:,} to keep "
+            f"the floor, and raised it at {guarded.sum() - lowered:,} to keep the reserve."
+        )
+    styles = {
+        "Share held": charts.STYLES["safe"],
+        "Asked for by the combiner": Style(charts.ORANGE),
+    }
+    chart = line_chart(
+        pd.DataFrame(lines), "The learner's share", unit="percent", styles=styles, from_zero=True
+    )
+    if guarded.any():
+        chart = charts.shaded(chart, result.share != asked, "Limited by the guard")
+    return Section("The learner's share", [Text(text), chart])
+
+
+def _weights(result: Backtest) -> Section:
+    weights = result.weights.rename(columns=str)
+    # An asset that was once a large part of the account matters more than its average shows.
+    ranked = (weights.mean() + weights.max()).sort_values(ascending=False, kind="stable").index
+    drawn, note, styles = weights[ranked[: _ASSETS_DRAWN + 1]], "", {}
+    if len(ranked) > _ASSETS_DRAWN + 1:
+        drawn, others = drawn.iloc[:, :-1], f"{len(ranked) - _ASSETS_DRAWN:,} others"
+        rest = weights.sum(axis=1) - drawn.sum(axis=1)
+        if rest.mean() < 0.8:
+            drawn, styles = drawn.assign(**{others: rest}), {others: Style("#c9ced6")}
+        else:
+            note = f"The {others} hold the rest, {percent(rest.mean())} on average."
+
+    listed = pd.DataFrame(
+        {
+            "At the start": result.initial_weights.to_numpy(),
+            "Average": weights.mean().to_numpy(),
+            "Highest": weights.max().to_numpy(),
+            "Next": result.next_weights.to_numpy(),
+        },
+        pd.Index(weights.columns, name="Asset"),
+    ).sort_values("Next", ascending=False, kind="stable")
+    cells = listed.map(percent, decimals=2)
+    blocks: list[Block] = [
+        area_chart(drawn, "Weights of the safe account", note=note, styles=styles),
+        line_chart(
+            result.tilt.to_frame("Tilt"),
+            "Tilt",
+            note="The part of the safe account that is invested differently from the benchmark.",
+            unit="percent",
+            from_zero=True,
+            height=180,
+        ),
+        Table(
+            cells.iloc[:_ASSETS_LISTED],
+            "Weights by asset",
+            "Next is the mix if the last row's proposals were traded now.",
+        ),
+    ]
+    if len(rest_listed := cells.iloc[_ASSETS_LISTED:]):
+        blocks.append(Table(rest_listed, f"The other {len(rest_listed):,}", folded=True))
+    return Section("Weights and tilt", blocks)
+
+
+def _drawdowns(wealth: pd.DataFrame) -> Section:
+    falls = drawdowns(wealth.drop(columns="Split"))
+    return Section("Drawdowns", [line_chart(falls, "Fall from the highest wealth", unit="percent")])
+
+
+def _years(wealth: pd.DataFrame) -> Section:
+    returns = yearly_returns(wealth)
+    gap = returns["Safe"] - returns["Benchmark"]
+    shown = gap.round(4)
+    text = (
+        f"Of {len(gap):,} calendar {'year' if len(gap) == 1 else 'years'}, the safe account was "
+        f"behind the benchmark in {(shown < 0).sum():,} and ahead in {(shown > 0).sum():,}."
+    )
+    cells = returns.map(percent)
+    cells["Safe less benchmark"] = gap.map(lambda each: percent(each, 2, signed=True))
+    table = Table(
+        cells,
+        "Return in each year",
+        f"The first year runs from {date_text(wealth.index[0])}, and the last to "
+        f"{date_text(wealth.index[-1])}.",
+        signed=["Safe less benchmark"],
+        folded=len(cells) > _YEARS_LISTED,
+    )
+    chart = bar_chart(gap, "The safe account's return less the benchmark's")
+    return Section("Yearly returns", [Text(text), chart, table])
+
+
+def _trading(result: Backtest, summary: dict[str, Any], capital: float) -> Section:
+    paid = (capital * result.costs * result.wealth).cumsum().rename(columns=str.capitalize)
+    accounts = [summary["accounts"][name] for name in result.wealth.columns]
+    per, suffix = (" a year", "_per_year") if summary["calendar"] else (" in all", "")
+    rows = {
+        f"Turnover{per}": [percent(each[f"turnover{suffix}"], 0) for each in accounts],
+        f"Costs{per}": [percent(each[f"costs{suffix}"], 3) for each in accounts],
+        "Costs paid, in money": [money(total) for total in paid.iloc[-1]],
+    }
+    table = Table(
+        pd.DataFrame(rows, paid.columns).T,
+        note="Turnover is the amount bought plus the amount sold. It and the costs are fractions "
+        "of each account's own wealth at the time.",
+    )
+    turnover = result.turnover.cumsum().rename(columns=str.capitalize)
+    blocks: list[Block] = [
+        table,
+        line_chart(turnover, "Turnover so far, in multiples of wealth", height=200),
+    ]
+    if paid.to_numpy().any():
+        blocks.append(line_chart(paid, "Costs paid so far", unit="money", height=200))
+    return Section("Turnover and costs", blocks)
+
+
+def _harsher(result: Backtest, capital: float) -> Section:
+    runs = harsher_runs(result)
+    cells = (capital * runs[["safe", "benchmark", "learner"]]).map(money)
+    cells = cells.rename(columns=str.capitalize)
+    leads = map(lead, runs["safe"], runs["benchmark"])
+    cells.insert(0, "Safe against benchmark", [percent(each, 2, signed=True) for each in leads])
+    cells.insert(1, "Floor", ["held" if held else "BROKEN" for held in runs["held"]])
+    text = (
+        "Final wealth when every account pays twice as much to trade, and when every proposal is "
+        "traded one row later. A gain that does not survive these is unlikely to survive a broker."
+    )
+    if not result.run.settings.costs(result.run.panel).any():
+        text += " This run trades free of cost, so doubling changes nothing."
+    table = Table(cells, signed=["Safe against benchmark"])
+    return Section("Doubled costs and lag", [Text(text), table])
+
+
+def _notices(result: Backtest) -> Section:
+    none = Text("There is nothing to report about these prices.")
+    return Section("Data notices", [Bullets(result.notices) if result.notices else none])
+
+
+def _settings(result: Backtest, summary: dict[str, Any], capital: float) -> Section:
+    settings, prices = result.settings, result.prices
+    shown = {field.name: _setting(getattr(settings, field.name)) for field in fields(settings)}
+    shown["reserve"] = f"{settings.reserve_in_force:.6g}"
+    shown["capital"] = f"{capital:,.12g}"
+    shown |= {name: _setting(value) for name, value in summary["read_with"].items()}
+    digest = hashlib.sha256(np.ascontiguousarray(result.run.panel.values)).hexdigest()
+    shown["price table"] = (
+        f"{len(prices):,} rows by {prices.shape[1]:,} assets, {date_text(prices.index[0])} to "
+        f"{date_text(prices.index[-1])}; SHA-256 of its numbers {digest[:16]}"
+    )
+    keywords = "".join(
+        f"    {name}={_literal(value)},\n" for name, value in settings.to_dict().items()
+    )
+    code = f"result = pf.backtest(\n    prices,\n{keywords})"
+    cells = pd.Series(shown, name="Value").rename_axis("Setting").to_frame()
+    repeat = Code(code, "To repeat this run in Python", folded=len(code) > _LONG_CODE)
+    return Section("Settings", [Table(cells, prose=True), repeat])
+
+
+def _setting(value: Any) -> str:
+    if isinstance(value, dict):  # label_of would take these for weights
+        listed = [f"{name}={item:g}" for name, item in value.items()]
+        rest = len(listed) - _ASSETS_LISTED
+        return ", ".join(listed[:_ASSETS_LISTED]) + (f" and {rest:,} more" if rest > 0 else "")
+    if isinstance(value, list):
+        return ", ".join(value)
+    return str(value).lower() if value is None or isinstance(value, bool) else label_of(value)
+
+
+def _literal(value: Any) -> str:
+    return pprint.pformat(value, width=90, sort_dicts=False).replace("\n", "\n        ")

@@ -1,0 +1,114 @@
+"""The section of a backtest's report on log-loss and regret."""
+
+import numpy as np
+import pandas as pd
+
+from portfolio.engine.books import BENCHMARK_SCALE, LEARNER_SCALE, TRADED
+from portfolio.engine.result import Backtest
+from portfolio.reports.charts import GREY, ORANGE, PURPLE, RED, Style, line_chart
+from portfolio.reports.formats import number
+from portfolio.reports.page import Section, Table, Text
+
+_BEST = "Best constant portfolio"
+_STYLES = {
+    "To the benchmark": Style(GREY),
+    "To the learner": Style(ORANGE),
+    "To the best constant portfolio": Style(PURPLE),
+    "Bound, to the benchmark": Style(RED, "dashed"),
+}
+
+
+def loss_section(result: Backtest) -> Section:
+    """Log-loss by round and in total, and each regret beside its bound."""
+    regret, bounds = regrets(result), regret_bounds(result)
+    lines = regret.rename(columns=lambda name: f"To the {name.lower()}")
+    if result.settings.guard:
+        lines["Bound, to the benchmark"] = bounds["Benchmark"]
+    with np.errstate(divide="ignore"):
+        cumulative = -result.wealth.apply(np.log).rename(columns=str.capitalize)
+    blocks = [
+        Text(
+            "Log-loss is minus the logarithm of growth, after costs, so lower is better. Regret is "
+            "the safe account's log-loss less another's: 0.1 means about 10% less wealth."
+        ),
+        line_chart(_round_losses(result), "Log-loss in each round", level=0, height=200,
+                   note="A round runs from one trade to the next."),
+        line_chart(cumulative, "Cumulative log-loss", level=0, height=220),
+        line_chart(lines, "Regret of the safe account", styles=_STYLES, level=0),
+        _regret_table(result, regret, bounds),
+        _theorem_table(result),
+    ]  # fmt: skip
+    return Section("Log-loss and regret", blocks)
+
+
+def regrets(result: Backtest) -> pd.DataFrame:
+    """ln(other / safe) on each row; NaN where both are worth nothing."""
+    wealth = result.wealth
+    others = {
+        "Benchmark": wealth["benchmark"],
+        "Learner": wealth["learner"],
+        _BEST: result.hindsight["best-constant"],
+    }
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return pd.DataFrame(others).apply(np.log).sub(np.log(wealth["safe"]), axis=0)
+
+
+def regret_bounds(result: Backtest) -> pd.DataFrame:
+    """The most that the promise lets each regret be on each row; NaN where nothing is promised."""
+    settings, wealth = result.settings, result.wealth
+    # A row's wealth answers to the promise made before its trade.
+    scales = result.run.trace.standing[:-1, 0, [BENCHMARK_SCALE, LEARNER_SCALE]]
+    owed = np.vstack([[1, 1], scales]) * [settings.floor, settings.reserve_in_force]
+    with np.errstate(divide="ignore", invalid="ignore"):
+        bounds = pd.DataFrame(-np.log(owed), wealth.index, ["Benchmark", "Learner"])
+        learners_regret = np.log(result.hindsight["best-constant"]) - np.log(wealth["learner"])
+    bounds[_BEST] = bounds["Learner"] + learners_regret
+    if not settings.guard:
+        bounds.iloc[:] = np.nan
+    elif (void := result.certificate.void_date) is not None:
+        bounds.iloc[int(np.argmax(wealth.index == void)) :] = np.nan
+    return bounds.where(np.isfinite(bounds))
+
+
+def _round_losses(result: Backtest) -> pd.DataFrame:
+    edges = result.run.trace.events[:, 0] & TRADED > 0
+    edges[[0, -1]] = True
+    wealth = result.wealth[edges].rename(columns=str.capitalize)
+    with np.errstate(divide="ignore"):
+        losses = -wealth.apply(np.log).diff().iloc[1:]
+    # A single round would be a line of no length.
+    return losses if len(losses) > 1 else losses.reindex(wealth.index).bfill()
+
+
+def _regret_table(result: Backtest, regret: pd.DataFrame, bounds: pd.DataFrame) -> Table:
+    cells = pd.DataFrame(
+        {"At its worst": regret.max(), "At the end": regret.iloc[-1], "Bound": bounds.iloc[-1]}
+    ).map(number, decimals=3)
+    cells["Bound"] = cells["Bound"].where(bounds.iloc[-1].notna(), "none")
+    note = (
+        "The best constant portfolio is chosen with hindsight and pays no costs. The bounds are "
+        "ln(1 / floor), ln(1 / reserve), and the second plus the regret that the learner itself "
+        "ended with."
+    )
+    if result.settings.renew:
+        note += " Each renewal has moved them: these are the last in force."
+    if not result.certificate.guaranteed:
+        note += " They hold only under the promise, which did not cover this whole run."
+    return Table(cells.rename_axis("Regret to"), "Regret beside its bounds", note)
+
+
+def _theorem_table(result: Backtest) -> Table:
+    certificate = result.certificate
+    sides = {
+        "Regret": [certificate.regret_to_benchmark, certificate.regret_to_learner],
+        "Bound": [certificate.bound_to_benchmark, certificate.bound_to_learner],
+    }
+    cells = pd.DataFrame(sides, pd.Index(["Benchmark", "Learner"], name="Regret to"))
+    return Table(
+        cells.map(number, decimals=3),
+        "The combiner's own regret",
+        "For the shares that the combiner asked for, before the guard, in its own units: "
+        f"{result.settings.combiner.loss_scale:g} times the difference in log-loss, clipped to "
+        f"\N{PLUS-MINUS SIGN}1. {certificate.rounds_clipped:,} of {certificate.rounds:,} rounds "
+        "were clipped.",
+    )

@@ -1,0 +1,115 @@
+"""The first screen of a backtest's report: the promise, whether it held, and who came out ahead."""
+
+import numpy as np
+import pandas as pd
+
+from portfolio.engine.result import Backtest
+from portfolio.engine.specs import label_of
+from portfolio.market.calendar import describe_calendar
+from portfolio.market.panel import date_text
+from portfolio.reports.charts import Chart, line_chart
+from portfolio.reports.formats import money, percent
+from portfolio.reports.page import Block, Figure, Figures, Section, Text, Tone
+from portfolio.reports.summary import promise_in_money
+
+_LEVEL = 5e-5  # a lead that would be shown as 0.00% is neither a win nor a loss
+_WIDE = 8  # beyond this ratio of highest to lowest, a chart reads better on a log scale
+
+
+def subtitle(result: Backtest) -> str:
+    """What was run, and on what."""
+    index, settings = result.wealth.index, result.settings
+    span = f"{len(index):,} rows without dates"
+    if isinstance(index, pd.DatetimeIndex):
+        span = f"{date_text(index[0])} to {date_text(index[-1])} ({describe_calendar(index)})"
+    assets = result.weights.shape[1]
+    parts = [
+        f"Benchmark {label_of(settings.benchmark)}",
+        f"learner {label_of(settings.learner)}",
+        f"{assets:,} {'asset' if assets == 1 else 'assets'}",
+        span,
+    ]
+    return " \N{MIDDLE DOT} ".join(parts)
+
+
+def opening(result: Backtest, capital: float) -> Section:
+    """The promise in words and in money, the verdict, the outcome and the floor's chart."""
+    certificate, settings = result.certificate, result.settings
+    final = result.wealth.iloc[-1]
+    tone: Tone = "bad" if not certificate.held else "good" if certificate.guaranteed else "warning"
+    blocks: list[Block] = [
+        Text(certificate.promise, "lead"),
+        Text(promise_in_money(result, capital)),
+        Text(certificate.verdict, tone),
+    ]
+    if settings.benchmark.sees_future or settings.learner.sees_future:
+        role = "learner" if settings.learner.sees_future else "benchmark"
+        blocks.append(
+            Text(f"The {role} sees the future: no one could have followed it.", "warning")
+        )
+    for account, name in (("safe", "safe account"), ("benchmark",) * 2, ("learner",) * 2):
+        if final[account] == 0:
+            when = date_text((result.wealth[account] == 0).idxmax())
+            blocks.append(Text(f"The {name} lost everything on {when}.", "bad"))
+    safe, benchmark = final["safe"], final["benchmark"]
+    figures = [
+        Figure("Safe account, after costs", money(capital * safe), f"from {money(capital)}"),
+        _against("Safe against the benchmark", safe, benchmark, capital),
+        _against("Safe against the split", safe, result.split.iloc[-1], capital),
+        _against("Learner alone against the benchmark", final["learner"], benchmark, capital),
+    ]
+    return Section("", [*blocks, Figures(figures), floor_chart(result)])
+
+
+def floor_chart(result: Backtest) -> Chart:
+    """The safe account, the split and the floor, each over the benchmark."""
+    lines = {"Safe": result.wealth["safe"], "Split": result.split, "Floor": result.promised}
+    relative = pd.DataFrame(lines).div(result.wealth["benchmark"], axis=0)
+    put_in = f"{100 - 100 * result.settings.floor:.4g}%"
+    return line_chart(
+        relative,
+        "Wealth relative to the benchmark",
+        note=f"Above 100% is ahead of the benchmark, and below it is behind. The split puts "
+        f"{put_in} into the learner once, and the rest into the benchmark.",
+        unit="percent",
+        log=needs_log_scale(relative),
+        level=1,
+        height=290,
+    )
+
+
+def wealth_chart(result: Backtest, capital: float) -> Chart:
+    """The four accounts in money."""
+    wealth = capital * four_accounts(result)
+    log = needs_log_scale(wealth)
+    title = f"Wealth from {money(capital)}, after costs"
+    return line_chart(wealth, title, unit="money", log=log, height=320)
+
+
+def four_accounts(result: Backtest) -> pd.DataFrame:
+    """The wealth of Safe, Benchmark, Learner and Split."""
+    return result.wealth.assign(split=result.split).rename(columns=str.capitalize)
+
+
+def needs_log_scale(table: pd.DataFrame) -> bool:
+    """Whether the values span a wide range, with no zero, which a log scale would hide."""
+    values = table.to_numpy()
+    values = values[np.isfinite(values)]
+    return bool(values.min() > 0 and values.max() / _WIDE > values.min())
+
+
+def lead(wealth: float, other: float) -> float:
+    """How far one amount is ahead of another, as a fraction of it; 0 if both are nothing."""
+    with np.errstate(divide="ignore", over="ignore"):
+        return 0.0 if wealth == other else float(np.float64(wealth) / other - 1)
+
+
+def _against(label: str, wealth: float, other: float, capital: float) -> Figure:
+    ahead = lead(wealth, other)
+    if abs(ahead) < _LEVEL:
+        return Figure(label, percent(0, 2), f"level at {money(capital * other)}")
+    note = (
+        f"{money(capital * abs(wealth - other))} {'ahead of' if ahead > 0 else 'behind'} "
+        f"its {money(capital * other)}"
+    )
+    return Figure(label, percent(ahead, 2, signed=True), note, "good" if ahead > 0 else "bad")

@@ -1,0 +1,40 @@
+"""The same backtest under harsher assumptions."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import pandas as pd
+
+from portfolio.engine.backtest import simulate
+from portfolio.engine.books import BENCHMARK, LEARNER, SAFE
+from portfolio.engine.certificate import certify
+from portfolio.engine.result import Backtest
+from portfolio.engine.settings import MAX_COST_BPS, MAX_LAG
+from portfolio.market.panel import Panel
+
+
+def harsher_runs(result: Backtest) -> pd.DataFrame:
+    """Final wealth, and whether the floor held: as run, at twice the cost, and a row later."""
+    settings, costs = result.settings, result.settings.cost_bps
+    doubled: float | Mapping[str, float]
+    if isinstance(costs, Mapping):
+        doubled = {asset: min(2 * cost, MAX_COST_BPS) for asset, cost in costs.items()}
+        capped = 2 * max(costs.values()) > MAX_COST_BPS
+    else:
+        doubled, capped = min(2 * costs, MAX_COST_BPS), 2 * costs > MAX_COST_BPS
+    costlier = f"Doubled costs, up to {MAX_COST_BPS:,} bp" if capped else "Doubled costs"
+    variants = {"As run": settings, costlier: replace(settings, cost_bps=doubled)}
+    if settings.lag < MAX_LAG:
+        later = "One more row of lag" if settings.lag else "One row of lag"
+        variants[later] = replace(settings, lag=settings.lag + 1)
+
+    # The run's own panel may have had cash added, which a strategy that has no word of it must
+    # not see.
+    panel = Panel.of(result.prices)
+    outcomes = []
+    for variant in variants.values():
+        unchanged = variant.cost_bps == costs and variant.lag == settings.lag
+        run = result.run if unchanged else simulate(panel, variant, recorded=())
+        certificate = certify(run.trace, panel.frame.index[run.start :], variant)
+        outcomes.append([*run.trace.wealth[-1, [SAFE, BENCHMARK, LEARNER]], certificate.held])
+    return pd.DataFrame(outcomes, list(variants), ["safe", "benchmark", "learner", "held"])
