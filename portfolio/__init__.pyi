@@ -1,5 +1,7 @@
 from . import online as online
 from .api import backtest as backtest
+from .api_studies import compare as compare
+from .api_studies import sweep as sweep
 from .engine.certificate import Certificate as Certificate
 from .engine.strategy_file import read_strategy_file as read_strategy_file
 from .errors import DataError as DataError
@@ -49,5 +51,3 @@ from .policies.risk_parity import RiskParity as RiskParity
 from .reports.result import Result as Result
 from .strategy import Setup as Setup
 from .strategy import Strategy as Strategy
-from .studies.compare import compare as compare
-from .studies.sweep import sweep as sweep

@@ -1,0 +1,69 @@
+"""What `compare` and `sweep` share: settings that take several values, and their output."""
+
+import functools
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from portfolio.cli.settings_options import _OPTIONS, Command, settings_options
+from portfolio.display import notify
+
+if TYPE_CHECKING:
+    from portfolio.reports.comparison import Comparison
+    from portfolio.reports.sweep import Sweep
+
+LISTS = """\b
+A setting takes several values in any of these ways:
+  --floor 0.8,0.9          --floor 0.5:0.95:10 (ten, evenly spaced)
+  --learner ogd,eg,ons     --learner all
+  --learner eg:eta=0.01,0.05,0.1
+  --learner SPY=60,TLT=40 --learner mine.py:allocate"""
+
+_SETTINGS = {**_OPTIONS, "rate": ("NUMBER", "The combiner's rate.  [default: 3]")}
+_OUTPUT = [
+    click.option(
+        "--out",
+        metavar="DIR",
+        type=click.Path(path_type=Path),
+        help="Write the tables, summary.json and report.html here.",
+    ),
+    click.option("--no-report", is_flag=True, help="Leave report.html out of --out."),
+    click.option("--overwrite", is_flag=True, help="Replace files that are not an earlier result."),
+    click.option("--json", "as_json", is_flag=True, help="Print the summary as JSON."),
+    click.option("--workers", type=int, metavar="N", help="Cores to use.  [default: all]"),
+]
+
+
+def study_options(command: Command) -> Command:
+    """Add the options. The command receives `settings` and `workers`, and returns its study."""
+
+    @functools.wraps(command)
+    def gathered(
+        settings: dict[str, Any],
+        out: Path | None,
+        no_report: bool,
+        overwrite: bool,
+        as_json: bool,
+        **rest: Any,
+    ) -> None:
+        from portfolio.reports.summary import to_json
+
+        for name in _SETTINGS:
+            if texts := rest.pop(name):
+                settings[name] = list(texts)
+        study: Comparison | Sweep = command(settings=settings, **rest)
+        for notice in study.notices:
+            notify(notice)
+        try:
+            if out is not None:
+                study.save(out, report=not no_report, overwrite=overwrite)
+        finally:  # a folder that cannot be written must not cost hours of results
+            click.echo(to_json(study.summary()) if as_json else str(study))
+
+    for option in reversed(_OUTPUT):
+        option(gathered)
+    for name, (metavar, text) in reversed(_SETTINGS.items()):
+        flag = f"--{name.replace('_', '-')}"
+        click.option(flag, metavar=metavar, help=text, multiple=True)(gathered)
+    return settings_options(without=tuple(_OPTIONS))(gathered)

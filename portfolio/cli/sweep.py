@@ -1,0 +1,60 @@
+"""portfolio sweep"""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from portfolio.cli.price_options import PriceSource, price_options
+from portfolio.cli.study_options import LISTS, study_options
+
+
+@click.command(epilog=LISTS)
+@click.argument("prices", nargs=-1, type=click.Path(path_type=Path))
+@click.option("--starts", metavar="N|DATES", help="How many start dates to try, or a list of them.")
+@click.option("--resamples", type=int, metavar="N", help="How many resampled histories to try.")
+@click.option("--horizon", metavar="ROWS|5y", help="The length of each.  [default: all there is]")
+@click.option(
+    "--block", type=int, metavar="ROWS", help="Mean resampled block.  [default: cube root of rows]"
+)
+@click.option("--seed", type=int, default=0, help="Fixes the resamples.  [default: 0]")
+@click.option(
+    "--holdout",
+    metavar="FRACTION",
+    default="0.5",
+    help="The history's last part, on which the rest's best setting is scored.  [default: 0.5]",
+)
+@click.option("--scheduler", metavar="ADDRESS", help="Run on the Dask cluster at this address.")
+@click.option("--no-resume", is_flag=True, help="Neither use nor keep a note of finished runs.")
+@study_options
+@price_options
+def sweep(
+    prices: tuple[Path, ...],
+    settings: dict[str, Any],
+    price_source: PriceSource,
+    starts: str | None,
+    horizon: str | None,
+    holdout: str,
+    no_resume: bool,
+    **options: Any,
+) -> Any:
+    """Run a grid of settings on PRICES, from other start dates and on resampled histories.
+
+    Asked to vary nothing, it tries four floors, 20 starts and 200 resamples. With no PRICES, it
+    runs on a simulated market. After an interruption, the same command resumes.
+    """
+    from portfolio import api_studies
+    from portfolio.engine.specs import parse_value
+    from portfolio.market.sample import sample_prices
+
+    table = price_source.load(prices)
+    listed: Any = starts and [parse_value(text) for text in starts.split(",") if text.strip()]
+    return api_studies.sweep(
+        sample_prices() if table is None else table,
+        starts=int(starts) if starts and starts.isdecimal() else listed,
+        horizon=horizon and parse_value(horizon),
+        holdout=parse_value(holdout),
+        resume=not no_resume,
+        **options,
+        **settings,
+    )

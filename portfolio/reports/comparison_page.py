@@ -1,0 +1,167 @@
+"""A comparison's tear-sheet."""
+
+import json
+from functools import partial
+from typing import Any
+
+import pandas as pd
+
+from portfolio.engine.specs import label_of
+from portfolio.reports.charts import PALETTE, RED, STYLES, Chart, Style, line_chart, scatter_chart
+from portfolio.reports.comparison import HEADLINE, Comparison
+from portfolio.reports.comparison_parts import (
+    GAIN_MEANS,
+    Columns,
+    cells,
+    describe_constants,
+    describe_prices,
+    is_simulated,
+)
+from portfolio.reports.formats import number, percent
+from portfolio.reports.page import Block, Bullets, Page, Section, Table, Text
+from portfolio.reports.statistics import statistics, statistics_text
+from portfolio.studies.grid import Grid
+
+ABOVE_FLOOR = '"Above floor" is the closest approach to the promised level, on any row.'
+_LINES = 7  # on one chart; more cannot be told apart
+_MOST_DRAWN = 4 * _LINES
+_STATISTICS = (
+    *("total_return", "growth_per_year", "volatility", "volatility_per_row"),
+    *("sharpe", "sortino", "worst_drawdown", "tracking_error"),
+)
+
+
+def comparison_page(comparison: Comparison) -> Page:
+    """Each entry against the benchmark: guarded, as the split and on its own."""
+    table, panel = comparison.table.rename_axis("Entry"), comparison.panel
+    headline = cells(table, HEADLINE)
+    benchmark = comparison.benchmark
+    opening: list[Block] = [
+        Text(comparison.outcome, "lead"),
+        verdict_box(comparison.verdict, table["held"].all(), table["guaranteed"].all()),
+        Table(
+            headline,
+            note=f"{GAIN_MEANS} {ABOVE_FLOOR} The benchmark's final wealth was "
+            f"{number(benchmark.iloc[-1], 3)}, from 1.",
+            signed=headline.columns[:3].tolist(),
+        ),
+    ]
+    alone = _distinct_learners(comparison)
+    trading: Columns = {
+        "final_share": ("Learner's final share", percent),
+        "lowest_ratio": ("Lowest, of the benchmark", percent),
+        "turnover": ("Turnover in all", partial(percent, decimals=0)),
+    }
+    sections = [
+        Section("", opening),
+        Section(
+            "Guarded",
+            [
+                *_relative_charts(comparison.safe, benchmark, "Guarded", table["floor"]),
+                _statistics(comparison.safe, benchmark, "Guarded"),
+                Table(cells(table, trading), "Share and trading"),
+            ],
+        ),
+        Section(
+            "On its own",
+            [*_relative_charts(alone, benchmark, "Alone"), _statistics(alone, benchmark, "Alone")],
+        ),
+        Section("What the guard changed", [_guard_chart(table)]),
+        *closing_sections(comparison.notices, comparison.grid, {}),
+    ]
+    about = describe_prices(panel, comparison.first_row), describe_constants(comparison.grid)
+    return Page("Comparison", "; ".join(about), sections, is_simulated(panel))
+
+
+def verdict_box(verdict: str, held: Any, guaranteed: Any) -> Text:
+    """The verdict on the floor, coloured by what it says."""
+    return Text(verdict, "bad" if not held else "good" if guaranteed else "warning")
+
+
+def closing_sections(notices: list[str], grid: Grid, more: dict[str, Any]) -> list[Section]:
+    """The notices, and every setting, so that the study can be repeated."""
+    texts = {
+        name: value
+        if isinstance(value, str)
+        else json.dumps(value, ensure_ascii=False, default=str)
+        for name, value in (grid.to_dict() | more).items()
+    }
+    settings = pd.DataFrame({"Value": texts}).rename_axis("Setting")
+    return [
+        *([Section("Notices", [Bullets(notices)])] if notices else []),
+        Section("Settings", [Table(settings, prose=True)]),
+    ]
+
+
+def _distinct_learners(comparison: Comparison) -> pd.DataFrame:
+    """Each learner's own wealth once: floors and combiners do not change it, but max_tilt does."""
+    grid = comparison.grid
+    if any(settings.max_tilt is not None for settings in grid.settings):
+        return comparison.learner
+    if "learner" not in grid.picks:
+        return comparison.learner.iloc[:, :1].set_axis([label_of(grid.settings[0].learner)], axis=1)
+    firsts = pd.Series(grid.picks["learner"]).drop_duplicates().index
+    return comparison.learner.iloc[:, firsts].set_axis(grid.labels["learner"], axis=1)
+
+
+def _relative_charts(
+    wealth: pd.DataFrame,
+    benchmark: "pd.Series[float]",
+    title: str,
+    floors: "pd.Series[float] | None" = None,
+) -> list[Block]:
+    drawn = min(wealth.shape[1], _MOST_DRAWN)
+    size = -(-drawn // -(-drawn // _LINES))  # even shares of the fewest charts
+    blocks: list[Block] = []
+    for first in range(0, drawn, size):
+        entries = slice(first, min(first + size, drawn))
+        lines = wealth.iloc[:, entries].div(benchmark, axis=0)
+        styles = {name: Style(colour) for name, colour in zip(lines, PALETTE, strict=False)}
+        if floors is not None and floors.iloc[entries].nunique() == 1:
+            name = f"Floor, {100 * floors.iloc[first]:.6g}% of the benchmark"
+            lines[name], styles[name] = floors.iloc[first], Style(RED, "dashed")
+        wide = floors is None and lines.max().max() > 10 * lines.min().min()
+        blocks.append(
+            line_chart(
+                lines,
+                f"{title}: wealth relative to the benchmark" + (" (log scale)" if wide else ""),
+                unit="percent",
+                log=bool(wide),
+                styles=styles,
+                level=1,
+            )
+        )
+    if drawn < wealth.shape[1]:
+        blocks.append(Text(f"The charts show the first {drawn}; the tables show all.", "note"))
+    return blocks
+
+
+def _statistics(wealth: pd.DataFrame, benchmark: "pd.Series[float]", title: str) -> Table:
+    # By position, since a user may call an entry "benchmark".
+    accounts = pd.concat([benchmark.to_frame(), wealth], axis=1, ignore_index=True)
+    found = statistics(accounts, benchmark=0)
+    shown = statistics_text(found.loc[[name for name in _STATISTICS if name in found.index]])
+    return Table(shown.T.set_axis(["Benchmark", *wealth.columns]), f"{title}: statistics")
+
+
+def _guard_chart(table: pd.DataFrame) -> Chart:
+    x, y = "Gain of the learner alone", "Gain"
+    points = pd.concat(
+        pd.DataFrame(
+            {x: table["learner_gain"], y: table[column], "kind": kind, "name": table.index}
+        )
+        for kind, column in (("Guarded", "gain"), ("Split", "split_gain"))
+    )
+    return scatter_chart(
+        points.reset_index(drop=True),
+        x,
+        y,
+        "Gain guarded and as the split, against the learner's own",
+        note="Two points for each entry. Point at one for its name.",
+        group="kind",
+        label="name",
+        x_unit="percent",
+        unit="percent",
+        styles={"Guarded": STYLES["safe"], "Split": STYLES["split"]},
+        level=0,
+    )

@@ -1,0 +1,104 @@
+"""The finished part of a sweep, kept on disk until the rest is done.
+
+A journal is named by a digest of the prices, the settings and the code, so a sweep can find only
+its own. Each line is one batch on one path, as JSON; a line cut short is passed over.
+"""
+
+import hashlib
+import json
+import os
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from importlib.metadata import version
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import platformdirs
+
+from portfolio.display import notify
+from portfolio.engine.specs import spec_of
+from portfolio.studies.grid import Grid
+from portfolio.studies.paths import Market, PricePath
+from portfolio.studies.runner import strategies_of
+from portfolio.studies.scores import SCORES
+from portfolio.studies.tasks import Finished
+from portfolio.studies.user_code import fingerprint, is_users
+
+_KEPT_SECONDS = 30 * 24 * 3600
+_COMPUTING = ("", "online", "market", "learners", "policies", "engine", "studies")
+
+
+class Journal:
+    """A file of finished batches. With no path, it keeps nothing."""
+
+    def __init__(self, path: Path | None) -> None:
+        self._path = path
+
+    def read(self) -> Iterator[Finished]:
+        """What an earlier attempt finished."""
+        if self._path is None:
+            return
+        with suppress(OSError), self._path.open("rb") as lines:
+            for line in lines:
+                try:
+                    path, positions, scores, notices = json.loads(line)
+                    table = np.array(scores, float).reshape(len(positions), len(SCORES))
+                    finished = Finished(PricePath(*path), tuple(positions), table, notices)
+                except (ValueError, TypeError):
+                    continue
+                yield finished
+
+    def add(self, finished: Finished) -> None:
+        """Note a batch. A sweep goes on without a journal that cannot be written."""
+        if self._path is None:
+            return
+        entry = finished.path, finished.positions, finished.scores.tolist(), finished.notices
+        try:
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+            with self._path.open("ab", buffering=0) as file:
+                file.write(b"\n" + json.dumps(entry).encode())
+        except OSError as error:
+            notify(f"This sweep cannot be resumed: {self._path.parent}: {error.strerror}.")
+            self._path = None
+
+    def discard(self) -> None:
+        """Remove it, along with the journals of sweeps that were abandoned long ago."""
+        if self._path is None:
+            return
+        with suppress(OSError):
+            self._path.unlink(missing_ok=True)
+            for other in self._path.parent.glob("sweep-*.jsonl"):
+                if other.stat().st_mtime < time.time() - _KEPT_SECONDS:
+                    other.unlink()
+
+
+def journal_path(
+    market: Market, grid: Grid, cut: int, folder: str | os.PathLike[str] | None
+) -> Path:
+    """Where this sweep's journal is: in `folder`, or else in the user's cache."""
+    panel, bootstrap = market.history, market.bootstrap
+    index = panel.frame.index
+    combiners = grid.values.get("combiner", [])
+    description = [
+        [version(library) for library in ("numpy", "pandas", "numba", "cvxpy")],
+        [repr(label) for label in panel.frame.columns],
+        [str(index.dtype), cut, bootstrap and (bootstrap.block, int(bootstrap.seed))],
+        {name: spec_of(values) for name, values in grid.values.items()},
+        [[repr(each), each.loss_scale, each.start().tolist()] for each in combiners],
+        [fingerprint(strategy) for strategy in strategies_of(grid) if is_users(strategy)],
+    ]
+    digest = hashlib.sha256(json.dumps(description, default=_exactly).encode())
+    digest.update(np.ascontiguousarray(panel.values).data)
+    digest.update(pd.util.hash_pandas_object(index).to_numpy().tobytes())
+    for package in _COMPUTING:
+        for source in sorted((Path(__file__).parents[1] / package).glob("*.py")):
+            digest.update(source.read_bytes())
+    folder = folder or platformdirs.user_cache_path("safe-portfolio") / "sweeps"
+    return Path(folder, f"sweep-{digest.hexdigest()[:32]}.jsonl")
+
+
+def _exactly(value: object) -> object:
+    """A setting that JSON does not know. Its `repr` might leave parts out."""
+    return spec_of(value.to_dict()) if isinstance(value, pd.Series) else fingerprint(value)

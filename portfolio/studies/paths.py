@@ -1,0 +1,109 @@
+"""The price paths of a study: the history, later starts within it, and resamples of it."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from portfolio.errors import SettingError, require_number
+from portfolio.market.calendar import years_elapsed
+from portfolio.market.panel import Panel
+from portfolio.studies.resampling import Bootstrap
+
+HISTORY, START, RESAMPLE = KINDS = "history", "start", "resample"
+_YEARS = re.compile(r"(\d+\.?\d*|\.\d+) *y(?:ears?)?", re.IGNORECASE)
+
+
+class PricePath(NamedTuple):
+    """The rows from `first` up to `stop`: of the history, or of the resample with this number."""
+
+    kind: str
+    first: int
+    stop: int
+    number: int = 0
+
+
+@dataclass(frozen=True, eq=False)
+class Market:
+    """All that it takes to make any path."""
+
+    history: Panel
+    bootstrap: Bootstrap | None = None
+
+    def panel(self, path: PricePath) -> Panel:
+        """A path's prices."""
+        if path.kind == HISTORY:
+            return self.history
+        if path.kind == START:
+            return Panel.of(self.history.frame.iloc[path.first : path.stop])
+        assert self.bootstrap is not None
+        return Panel.of(self.bootstrap.prices(path.number, path.stop))
+
+    def index(self, path: PricePath) -> "pd.Index[Any]":
+        """The labels that a path's `first` and `stop` count in."""
+        if path.kind == RESAMPLE and self.bootstrap is not None:
+            return self.bootstrap.index
+        return self.history.frame.index
+
+    def describe(self, path: PricePath) -> str:
+        """A path in a few words, for messages."""
+        if path.kind == RESAMPLE:
+            return f"resample {path.number}"
+        return f"the prices from {self.history.when(path.first)}"
+
+
+def horizon_rows(horizon: int | str | None, panel: Panel) -> int | None:
+    """The number of returns in a run of this length: a number of rows, or years as in "5y"."""
+    if horizon is None:
+        return None
+    if isinstance(horizon, str):
+        years = _YEARS.fullmatch(horizon.strip())
+        if not years:
+            raise SettingError(
+                f"horizon must be a number of rows, or years as in 5y, not {horizon!r}"
+            )
+        if not isinstance(index := panel.frame.index, pd.DatetimeIndex):
+            raise SettingError(f"horizon={horizon} needs dates, and the prices have none")
+        horizon = round(float(years[1]) * (len(index) - 1) / years_elapsed(index))
+    require_number("horizon (in rows)", horizon, at_least=1, at_most=len(panel) - 1, whole=True)
+    return horizon
+
+
+def start_paths(starts: Any, panel: Panel, first: int, horizon: int | None) -> list[PricePath]:
+    """Paths from the dates given, or from so many that are evenly spread from row `first` on."""
+    end = len(panel)
+    # Without a horizon every run goes on to the last row; none gets under a quarter of the rows.
+    latest = end - 1 - (horizon or max(1, (end - first) // 4))
+    rows: Iterable[int]
+    if isinstance(starts, Integral):
+        room = max(0, latest - first + 1)
+        require_number("starts (these rows allow no more)", starts, at_least=0, at_most=room)
+        rows = np.linspace(first, latest, int(starts)).round().astype(int).tolist()
+    else:
+        labels = starts if pd.api.types.is_list_like(starts) else [starts]
+        rows = sorted({_row_of(label, panel, horizon or 1) for label in labels})
+    return [PricePath(START, row, row + horizon + 1 if horizon else end) for row in rows]
+
+
+def _row_of(label: Any, panel: Panel, needed: int) -> int:
+    """The first row on or after a date, or with a row's number where there are no dates."""
+    if panel.dates is None:
+        require_number("a start, where the prices have no dates,", label, whole=True)
+        labels, wanted = panel.frame.index.to_numpy(), label
+    else:
+        labels = panel.dates
+        try:
+            wanted = pd.to_datetime(str(label), format="ISO8601").tz_localize(None).to_datetime64()
+        except ValueError:
+            wanted = np.datetime64("NaT", "D")
+        if np.isnat(wanted):
+            raise SettingError(f"starts must be a count or dates as YYYY-MM-DD, not {label!r}")
+    row = int(np.searchsorted(labels, wanted))
+    if row + needed >= len(panel):
+        last = panel.when(len(panel) - 1 - needed)
+        raise SettingError(f"the start {label} is too late: the last that leaves a run is {last}")
+    return row

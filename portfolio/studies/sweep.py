@@ -1,0 +1,212 @@
+"""A grid of settings on many price paths."""
+
+import os
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from dataclasses import asdict, dataclass, replace
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from portfolio.arrays import Flags, Floats
+from portfolio.display import notify, track
+from portfolio.errors import DataError, SettingError, require_number
+from portfolio.market.panel import Panel, date_text
+from portfolio.policies.dated import DatedWeights
+from portfolio.studies.choice import choose
+from portfolio.studies.figures import Swept
+from portfolio.studies.grid import Grid
+from portfolio.studies.journal import Journal, journal_path
+from portfolio.studies.notices import opening_notices
+from portfolio.studies.paths import (
+    HISTORY,
+    RESAMPLE,
+    START,
+    Market,
+    PricePath,
+    horizon_rows,
+    start_paths,
+)
+from portfolio.studies.resampling import Bootstrap
+from portfolio.studies.runner import Runner, check_fit, open_runner, strategies_of
+from portfolio.studies.scores import SCORES, by_name
+from portfolio.studies.tasks import Batch, Finished, batches_of
+from portfolio.studies.user_code import is_users, parts
+
+MAX_RUNS = 10_000_000
+MAX_RESAMPLES = 100_000
+# What a sweep does when it is asked to vary nothing.
+USUAL_FLOORS, USUAL_STARTS, USUAL_RESAMPLES = (0.7, 0.8, 0.9, 0.95), 20, 200
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evidence:
+    """The paths that a sweep tries besides the history. `portfolio.sweep` explains each."""
+
+    starts: Any = None
+    resamples: int | None = None
+    horizon: int | str | None = None
+    block: int | None = None
+    seed: int = 0
+    holdout: float = 0.5
+
+
+def run_sweep(
+    panel: Panel,
+    keywords: Mapping[str, Any],
+    evidence: Evidence,
+    workers: int | None,
+    scheduler: str | None,
+    resume: bool | str | os.PathLike[str],
+) -> Swept:
+    """Run every setting on every path."""
+    grid, notices = Grid.of(keywords), list[str]()
+    asks_nothing = len(grid) == 1 and evidence.starts is None and evidence.resamples is None
+    if asks_nothing:
+        grid = Grid.of({"floor": USUAL_FLOORS, **keywords})
+    require_number("holdout", evidence.holdout, above=0, below=1)
+    first = check_fit(panel, grid)
+    if asks_nothing:
+        evidence = _usual(evidence, panel, grid, first, notices)
+    market, paths = _paths(panel, grid, evidence, first, notices)
+    cut = len(panel) - 1 - round(evidence.holdout * (len(panel) - 1 - first))
+
+    with open_runner(market, grid, workers, scheduler, cut=cut) as runner:
+        journal = Journal(None)
+        if resume and not runner.obstacle:
+            journal = Journal(journal_path(market, grid, cut, None if resume is True else resume))
+        scores, from_runs = _score_all(runner, grid, paths, journal)
+        choice = choose(runner, panel, grid, scores[0], notices)
+    journal.discard()
+    start = int(by_name(scores[0])["first_row"].max())
+    notices = opening_notices(panel, grid, runner, start) + from_runs + notices
+    asked = asdict(evidence)
+    if market.bootstrap:
+        asked["block"] = market.bootstrap.block
+    if not isinstance(evidence.starts, Integral | None):
+        asked["starts"] = [panel.frame.index[path.first] for path in paths if path.kind == START]
+    return Swept(market, grid, paths, scores, choice, list(dict.fromkeys(notices)), asked)
+
+
+def _usual(
+    evidence: Evidence, panel: Panel, grid: Grid, first: int, notices: list[str]
+) -> Evidence:
+    """The usual starts and resamples, as far as these prices allow them."""
+    rows = len(panel) - first - (horizon_rows(evidence.horizon, panel) or 0)
+    evidence = replace(evidence, starts=max(0, min(USUAL_STARTS, rows // 2)))
+    try:
+        _bootstrap(panel, grid, evidence)
+    except DataError as error:
+        notices.append(f"There are no resamples: {error}.")
+        return replace(evidence, block=None)
+    return replace(evidence, resamples=USUAL_RESAMPLES)
+
+
+def _paths(
+    panel: Panel, grid: Grid, evidence: Evidence, first: int, notices: list[str]
+) -> tuple[Market, list[PricePath]]:
+    horizon = horizon_rows(evidence.horizon, panel)
+    starts = start_paths(0 if evidence.starts is None else evidence.starts, panel, first, horizon)
+    resamples = 0 if evidence.resamples is None else evidence.resamples
+    require_number("resamples", resamples, at_least=0, at_most=MAX_RESAMPLES, whole=True)
+    if (runs := len(grid) * (count := 1 + len(starts) + resamples)) > MAX_RUNS:
+        raise SettingError(
+            f"{runs:,} runs ({len(grid):,} settings on {count:,} paths) are more than the "
+            f"{MAX_RUNS:,} allowed"
+        )
+    if horizon and count == 1:
+        raise SettingError("horizon is the length of starts and resamples, and there are none")
+    paths = [PricePath(HISTORY, 0, len(panel)), *starts]
+    if not resamples:
+        if evidence.block is not None:
+            raise SettingError("block applies only to resamples, and there are none")
+        return Market(panel), paths
+
+    bootstrap = _bootstrap(panel, grid, evidence)
+    rows = len(bootstrap.index)
+    span = f"{date_text(bootstrap.index[0])} to {date_text(bootstrap.index[-1])}"
+    if horizon and horizon >= rows:
+        raise SettingError(
+            f"horizon is {horizon:,} rows, but resamples can have only {rows - 1:,}: every asset "
+            f"is listed only from {span}"
+        )
+    if rows < len(panel):
+        notices.append(f"Resamples draw only on {span}, when every asset is listed.")
+    stop = horizon + 1 if horizon else rows
+    paths += [PricePath(RESAMPLE, 0, stop, number) for number in range(1, resamples + 1)]
+    return Market(panel, bootstrap), paths
+
+
+def _bootstrap(panel: Panel, grid: Grid, evidence: Evidence) -> Bootstrap:
+    for strategy in strategies_of(grid):
+        for part in parts(strategy):
+            if isinstance(part, DatedWeights) and len(part.table.drop_duplicates()) > 1:
+                raise DataError(
+                    "dated weights cannot be resampled, because they were chosen for what really "
+                    "happened on those dates. Use start dates instead, or give the rule behind "
+                    "them as a function"
+                )
+    stale_after = min(settings.stale_after for settings in grid.settings)
+    return Bootstrap.of(panel, evidence.block, evidence.seed, stale_after)
+
+
+def _score_all(
+    runner: Runner, grid: Grid, paths: Sequence[PricePath], journal: Journal
+) -> tuple[Floats, list[str]]:
+    """Paths x settings x SCORES, and the notices of the runs on the history."""
+    batches = batches_of(grid, paths[0].stop)
+    row_of = {path: row for row, path in enumerate(paths)}
+    column_of = {batch.positions: column for column, batch in enumerate(batches)}
+    scores = np.empty((len(paths), len(grid), len(SCORES)))
+    done = np.zeros((len(paths), len(batches)), bool)
+    notices: dict[int, list[str]] = {}
+
+    def keep(finished: Finished) -> None:
+        row, column = row_of[finished.path], column_of[finished.positions]
+        scores[row, list(finished.positions)], done[row, column] = finished.scores, True
+        if finished.notices:
+            notices[column] = finished.notices
+
+    for finished in journal.read():
+        if finished.path in row_of and finished.positions in column_of:
+            keep(finished)
+    for again in runner.run(_spot_checks(paths, batches, done)):
+        before = scores[row_of[again.path], list(again.positions)]
+        if done.any() and not np.allclose(again.scores, before, rtol=1e-12, atol=0, equal_nan=True):
+            notify("Starting afresh: your strategy no longer gives the results that were saved.")
+            journal.discard()
+            done[:] = False
+            notices.clear()
+    if done.any():
+        runs = done.sum(axis=0) @ [len(batch.positions) for batch in batches]
+        notify(f"Resuming: {runs:,} of {len(paths) * len(grid):,} runs are done.")
+
+    work = {
+        path: [batches[column] for column in np.flatnonzero(~flags)] if flags.any() else batches
+        for path, flags in zip(paths, done, strict=True)
+        if not flags.all()
+    }
+    with closing(runner.run(work)) as results:
+        for finished in track(results, "Sweeping", int((~done).sum())):
+            keep(finished)
+            journal.add(finished)
+    return scores, [notice for _, some in sorted(notices.items()) for notice in some]
+
+
+def _spot_checks(
+    paths: Sequence[PricePath], batches: Sequence[Batch], done: Flags
+) -> dict[PricePath, list[Batch]]:
+    """A finished batch for each of the user's strategies, to be run again.
+
+    No digest can see all that code depends on, such as a file that it reads.
+    """
+    work: dict[PricePath, list[Batch]] = {}
+    checked: set[int] = set()
+    for column in np.flatnonzero(done.any(axis=0)).tolist():
+        settings = batches[column].variants[0]
+        users = {id(each) for each in (settings.benchmark, settings.learner) if is_users(each)}
+        if users - checked:
+            checked |= users
+            work.setdefault(paths[int(done[:, column].argmax())], []).append(batches[column])
+    return work

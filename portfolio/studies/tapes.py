@@ -1,0 +1,96 @@
+"""A strategy's proposals on one price path, recorded once and replayed for further settings."""
+
+import hashlib
+import pickle
+import threading
+from collections.abc import Collection, Hashable
+from contextlib import nullcontext
+from dataclasses import dataclass
+from uuid import uuid4
+
+import numpy as np
+
+from portfolio.arrays import Floats, State
+from portfolio.engine.specs import label_of
+from portfolio.market.panel import Panel
+from portfolio.market.rows import Rows
+from portfolio.strategy import Setup, Strategy
+from portfolio.studies.user_code import fresh_copy, is_users
+
+# A built-in strategy sets up its kernels on its first row, which changes numba's global settings.
+_FIRST_ROW = threading.Lock()
+
+
+@dataclass(eq=False)
+class Tape:
+    """The proposals for every row of a panel, and what they depended on."""
+
+    key: Hashable
+    proposals: Floats | None = None
+
+
+class Taped(Strategy):
+    """Stands in for a strategy in one run: it replays `tape` if that fits, or else records one.
+
+    circumstances: the strategy, and the settings that decide which rows it is shown. All else
+        that can sway it, such as costs, reaches it through its first state, which is compared too.
+        So a learner that ignores costs is computed once for all of them, and one that heeds them
+        once for each.
+    """
+
+    def __init__(self, strategy: Strategy, circumstances: Hashable, tape: Tape | None) -> None:
+        self.name = label_of(strategy).removesuffix(" (hindsight)")  # type: ignore[misc]
+        self.tape = tape
+        self._users = is_users(strategy)
+        self._strategy = fresh_copy(strategy) if self._users else strategy
+        self._circumstances = circumstances
+        self._replaying = False
+
+    @property
+    def own_schedule(self) -> bool:
+        return self._strategy.own_schedule
+
+    @property
+    def sees_future(self) -> bool:
+        return self._strategy.sees_future
+
+    @property
+    def may_name_cash(self) -> bool:
+        return self._strategy.may_name_cash
+
+    def named_assets(self) -> Collection[str]:
+        return self._strategy.named_assets()
+
+    def first_row(self, panel: Panel) -> int:
+        return self._strategy.first_row(panel)
+
+    def start(self, setup: Setup) -> State:
+        state = self._strategy.start(setup)
+        key = self._circumstances, setup.assets, self._digest(state)
+        self._replaying = self.tape is not None and self.tape.key == key
+        if not self._replaying:
+            self.tape = Tape(key)
+        return state
+
+    def advance(self, state: State, rows: Rows) -> Floats:
+        tape, block = self.tape, slice(rows.first, rows.first + len(rows))
+        assert tape is not None
+        if self._replaying:
+            assert tape.proposals is not None
+            return tape.proposals[block].copy()
+        with _FIRST_ROW if tape.proposals is None and not self._users else nullcontext():
+            proposals = self._strategy.advance(state, rows)
+        if tape.proposals is None:
+            tape.proposals = np.zeros((len(rows.panel), len(rows.assets)))
+        if np.shape(proposals) == rows.relatives.shape:  # the engine objects to any other
+            tape.proposals[block] = proposals
+        return proposals
+
+    def _digest(self, state: State) -> Hashable:
+        # A user's class might keep what it was told on itself, against the contract.
+        built_in = type(self._strategy).__module__.startswith("portfolio.")
+        try:
+            kept = pickle.dumps((state, None if built_in else vars(self._strategy)))
+        except Exception:
+            return uuid4()
+        return hashlib.sha256(kept).digest()

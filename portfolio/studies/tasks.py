@@ -1,0 +1,122 @@
+"""A grid cut into batches that each take one pass over the prices, and the work on them."""
+
+import itertools
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+from portfolio.arrays import Floats
+from portfolio.engine.backtest import simulate
+from portfolio.engine.settings import Settings
+from portfolio.errors import PortfolioError
+from portfolio.policies.fixed import EqualWeight
+from portfolio.studies.grid import Grid
+from portfolio.studies.paths import HISTORY, Market, PricePath
+from portfolio.studies.scores import score
+from portfolio.studies.tapes import Tape, Taped
+
+# The keywords that decide what the benchmark is shown, then the learner, then their accounts.
+_BENCHMARK = "benchmark", "stale_after", "recovery", "cash_rate", "benchmark_rebalance", "rebalance"
+_LEARNER = *_BENCHMARK, "learner"
+_PASS = *_LEARNER, "cost_bps", "lag", "max_tilt"
+_MOST_ACCOUNTS = 48
+_TRACED_ROWS = 2**21  # over all of a batch's accounts, at about 75 bytes each
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    """Settings that differ only in their safe accounts."""
+
+    positions: tuple[int, ...]
+    """In the grid."""
+    variants: tuple[Settings, ...]
+    benchmark_key: Hashable
+    learner_key: Hashable
+
+    def benchmark_only(self) -> Self:
+        """A batch that scores nothing, and is run for the tape of its benchmark."""
+        settings = replace(self.variants[0], learner=EqualWeight())
+        return replace(self, positions=(), variants=(settings,), learner_key=None)
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """Batches to run on one path, in order."""
+
+    path: PricePath
+    batches: Sequence[Batch]
+    cut: int = 0
+    """The row of the history that parts earlier data from later."""
+    tapes: dict[str, Tape | None] = field(default_factory=dict)
+    """By role: what has been recorded on this path."""
+    keeps_tapes: bool = False
+    keeps_wealth: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Finished:
+    """One batch on one path."""
+
+    path: PricePath
+    positions: tuple[int, ...]
+    scores: Floats
+    notices: list[str]
+    wealth: Floats | None = None
+    """Rows x accounts, as the engine traces it."""
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """What comes back from a task."""
+
+    finished: list[Finished]
+    tapes: dict[str, Tape | None]
+
+
+def batches_of(grid: Grid, rows: int, positions: Iterable[int] | None = None) -> list[Batch]:
+    """The batches, ordered so that those which can share a tape are neighbours."""
+    passes: dict[tuple[int, ...], list[int]] = {}
+    for position in range(len(grid)) if positions is None else positions:
+        passes.setdefault(grid.key(position, _PASS), []).append(position)
+    batches = []
+    for _, members in sorted(passes.items()):
+        first = members[0]
+        size = min(_MOST_ACCOUNTS, max(4, _TRACED_ROWS // rows))
+        if grid.settings[first].max_tilt is not None:
+            size = 1
+        # The others wait for the first batch's tapes, so where there are others it is small.
+        cuts = [0, *range(1, len(members), size)] if len(members) > size else [0]
+        for start, stop in itertools.pairwise([*cuts, len(members)]):
+            chosen = tuple(members[start:stop])
+            variants = tuple(grid.settings[position] for position in chosen)
+            keys = grid.key(first, _BENCHMARK), grid.key(first, _LEARNER)
+            batches.append(Batch(chosen, variants, *keys))
+    return batches
+
+
+def perform(market: Market, task: Task) -> Outcome:
+    """Run a task. It holds one tape for each role and one batch's trace at a time."""
+    path, tapes, finished = task.path, task.tapes, []
+    panel = market.panel(path)
+    for batch in task.batches:
+        shared = batch.variants[0]
+        benchmark = Taped(shared.benchmark, batch.benchmark_key, tapes.get("benchmark"))
+        learner = Taped(shared.learner, batch.learner_key, tapes.get("learner"))
+        settings = replace(shared, benchmark=benchmark, learner=learner)
+        try:
+            run = simulate(panel, settings, batch.variants, recorded=(), progress=False)
+        except PortfolioError as error:
+            if path.kind == HISTORY:
+                raise
+            raise type(error)(f"on {market.describe(path)}: {error}") from error
+        tapes = {"benchmark": benchmark.tape, "learner": learner.tape}
+        notices = []
+        if path.kind == HISTORY:
+            listings = run.listings.notices(run.panel, shared.stale_after, shared.recovery)
+            notices = list(dict.fromkeys(listings + run.notices))
+        if batch.positions:
+            scores = score(run, batch.variants, task.cut if path.kind == HISTORY else 0)
+            wealth = run.trace.wealth if task.keeps_wealth else None
+            finished.append(Finished(path, batch.positions, scores, notices, wealth))
+        del run  # before the next is made
+    return Outcome(finished, tapes if task.keeps_tapes else {})

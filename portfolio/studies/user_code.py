@@ -1,0 +1,182 @@
+"""A user's own strategy: copied for each run, sent to workers, and known again on resuming.
+
+All three follow the code into the user's other files and take in the values that it refers to.
+The pickles made here pass between one study's processes; none is stored.
+"""
+
+import dis
+import functools
+import hashlib
+import importlib
+import importlib.util
+import io
+import pickle
+import sys
+import sysconfig
+import threading
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+import cloudpickle  # type: ignore[import-untyped,unused-ignore]
+
+from portfolio.policies.function import Function
+from portfolio.strategy import Strategy
+
+_LIBRARIES = (Path(sysconfig.get_path("stdlib")), Path(__file__).parents[1])
+_CACHED_FUNCTION = type(functools.cache(len))
+_REGISTRY = threading.RLock()  # cloudpickle has one list of modules to take by value
+
+
+def parts(strategy: Strategy) -> Iterator[Strategy]:
+    """A strategy, and those that it is made of."""
+    yield strategy
+    for member in getattr(strategy, "members", ()):
+        if isinstance(member, Strategy):
+            yield from parts(member)
+
+
+def is_users(strategy: Strategy) -> bool:
+    """Whether any of it is the user's own code."""
+    return any(
+        isinstance(part, Function) or not type(part).__module__.startswith("portfolio.")
+        for part in parts(strategy)
+    )
+
+
+def pack(value: object) -> bytes:
+    """A pickle that another process can load without the user's files."""
+    return _Packer().pack(value)
+
+
+def fingerprint(value: object) -> str:
+    """A digest that changes with the user's code, and with any value that the code refers to."""
+    return hashlib.sha256(_Describer().pack(value)).hexdigest()
+
+
+def why_unpackable(strategy: Strategy) -> str | None:
+    """What keeps a strategy from being packed, such as an open connection; None if nothing."""
+    try:
+        pack(strategy)
+        fingerprint(strategy)
+    except Exception as error:  # any object can refuse in its own way
+        return f"{type(error).__name__}: {error}"
+    return None
+
+
+def fresh_copy(strategy: Strategy) -> Strategy:
+    """A copy with variables of its own, so that what it remembers of one run reaches no other."""
+    copier = _Copier()
+    try:
+        loader = pickle.Unpickler(io.BytesIO(copier.pack(strategy)))
+        loader.persistent_load = copier.shared.__getitem__  # type: ignore[method-assign]
+        copy: Strategy = loader.load()
+    except Exception:  # the study has said so, and runs it in one process
+        return strategy
+    return copy
+
+
+class _Packer(cloudpickle.Pickler):  # type: ignore[misc]
+    """Takes what comes from the user's files by value, and installed libraries by name."""
+
+    def __init__(self) -> None:
+        self._buffer = io.BytesIO()
+        self._registered: list[ModuleType] = []
+        super().__init__(self._buffer)
+
+    def pack(self, value: object) -> bytes:
+        with _REGISTRY:
+            try:
+                self.dump(value)
+            finally:
+                for module in self._registered:
+                    cloudpickle.unregister_pickle_by_value(module)
+        return self._buffer.getvalue()
+
+    def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, FunctionType | type | ModuleType | _CACHED_FUNCTION):
+            module = _home(value)
+            if module and _is_users_file(getattr(module, "__file__", None)):
+                if module.__name__ not in cloudpickle.list_registry_pickle_by_value():
+                    cloudpickle.register_pickle_by_value(module)
+                    self._registered.append(module)
+                if isinstance(value, _CACHED_FUNCTION):  # it would go by name
+                    return _cached, (value.__wrapped__, value.cache_parameters())
+        return super().reducer_override(value)
+
+
+class _Copier(_Packer):
+    """Leaves classes and modules as they are: loading a class by value would rewrite it."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.shared: dict[int, Any] = {}
+
+    def persistent_id(self, value: Any) -> int | None:
+        if not isinstance(value, type | ModuleType):
+            return None
+        self.shared[id(value)] = value
+        return id(value)
+
+
+class _Describer(_Packer):
+    """Writes the same bytes in every process, which are never loaded."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._seen: set[Any] = set()
+
+    def persistent_id(self, value: Any) -> Any:
+        if isinstance(value, set | frozenset):
+            return ["set", *sorted(value, key=repr)]
+        if not isinstance(value, type | ModuleType | CodeType):
+            return None
+        if isinstance(value, CodeType):
+            names = value.co_names, value.co_varnames, value.co_freevars, value.co_cellvars
+            code = value.co_code, value.co_exceptiontable, value.co_consts
+            return [value.co_argcount, value.co_kwonlyargcount, names, code, _imported_by(value)]
+        module = _home(value)
+        if module and module.__name__ != "__main__":
+            library = sys.modules.get(module.__name__.partition(".")[0])
+            if not _is_users_file(getattr(module, "__file__", None)):
+                return [module.__name__, value.__name__, str(getattr(library, "__version__", ""))]
+        if value in self._seen:
+            return value.__name__
+        self._seen.add(value)
+        contents = {
+            name: item
+            for name, item in vars(value).items()
+            if callable(item) or not name.startswith(("__", "_abc_"))
+        }
+        return [value.__name__, getattr(value, "__bases__", ()), contents]
+
+
+def _cached(function: Any, parameters: dict[str, Any]) -> Any:
+    return functools.lru_cache(**parameters)(function)
+
+
+def _home(value: Any) -> ModuleType | None:
+    return value if isinstance(value, ModuleType) else sys.modules.get(value.__module__)
+
+
+@functools.cache
+def _is_users_file(file: str | None) -> bool:
+    if file is None or not file.endswith(".py"):
+        return False
+    path = Path(file)
+    installed = {"site-packages", "dist-packages"} & set(path.parts)
+    return not (installed or any(map(path.is_relative_to, _LIBRARIES)))
+
+
+def _imported_by(code: CodeType) -> list[ModuleType]:
+    """The user's modules that a function imports only when it is called."""
+    modules = []
+    for step in dis.get_instructions(code):
+        if step.opname == "IMPORT_NAME":
+            with suppress(ImportError, ValueError):
+                spec = importlib.util.find_spec(step.argval)
+                if spec and _is_users_file(spec.origin):
+                    modules.append(importlib.import_module(step.argval))
+    return modules

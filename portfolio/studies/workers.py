@@ -1,0 +1,145 @@
+"""Where tasks run: on this machine's cores through joblib, or on a Dask cluster."""
+
+import itertools
+import pickle
+import signal
+import sys
+import warnings
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from concurrent.futures import BrokenExecutor, CancelledError
+from contextlib import closing, contextmanager
+from importlib.metadata import version
+from typing import Any
+
+import joblib
+
+from portfolio.errors import PortfolioError, SettingError, require_number
+from portfolio.studies.paths import Market
+from portfolio.studies.tasks import Outcome, Task, perform
+from portfolio.studies.user_code import pack
+
+_CONNECT_SECONDS = 10
+_WAIT_FOR_WORKER_SECONDS = 60
+_RESUME = "A sweep that is run again resumes from here."
+
+
+class Workers(ABC):
+    """Runs tasks, holding only a few for each worker at a time."""
+
+    count: int
+
+    @abstractmethod
+    def run(self, tasks: Sequence[Task], interpreted: bool) -> Iterator[tuple[int, Outcome]]:
+        """Yield each task's position and outcome, in any order.
+
+        interpreted: the tasks spend their time in Python, where threads would only take turns.
+        """
+
+
+@contextmanager
+def open_workers(market: Market, count: int | None, scheduler: str | None) -> Iterator[Workers]:
+    """So many of this machine's cores (by default all), or the cluster at that address."""
+    if scheduler is None:
+        if count is not None:
+            require_number("workers", count, at_least=1, at_most=1024, whole=True)
+        yield _Cores(market, count or joblib.cpu_count())
+        return
+    if count is not None:
+        raise SettingError("give workers or a scheduler, not both: a cluster has its own workers")
+    try:
+        import distributed
+    except ImportError as error:
+        raise SettingError("a scheduler needs Dask: pip install 'safe-portfolio[dask]'") from error
+    try:
+        client = distributed.Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError, TypeError) as error:
+        raise SettingError(f"cannot reach a Dask scheduler at {scheduler}: {error}") from error
+    with closing(client), warnings.catch_warnings():
+        # Scattered prices would be lost with their worker; in the graph, the scheduler has them.
+        warnings.filterwarnings("ignore", "Sending large graph")
+        try:
+            client.wait_for_workers(1, timeout=_WAIT_FOR_WORKER_SECONDS)
+        except TimeoutError as error:
+            raise SettingError(f"the Dask scheduler at {scheduler} has no workers") from error
+        yield _Cluster(market, client)
+
+
+class _Cores(Workers):
+    def __init__(self, market: Market, count: int) -> None:
+        self._market, self.count = market, count
+
+    def run(self, tasks: Sequence[Task], interpreted: bool) -> Iterator[tuple[int, Outcome]]:
+        market, numbered = self._market, enumerate(tasks)
+        if self.count == 1 or len(tasks) <= 1:
+            yield from (_perform(market, number, task) for number, task in numbered)
+            return
+        # Threads start at once, and the compiled loops let them run side by side.
+        options: dict[str, Any] = {"backend": "threading"}
+        calls = (joblib.delayed(_perform)(market, number, task) for number, task in numbered)
+        if interpreted:
+            options = {"backend": "loky", "max_nbytes": None, "initializer": _leave_ctrl_c}
+            calls = (
+                joblib.delayed(_perform_packed)(market, number, pack(task), sys.path)
+                for number, task in numbered
+            )
+        outcomes = joblib.Parallel(self.count, return_as="generator_unordered", **options)(calls)
+        try:
+            for outcome in outcomes:  # noqa: UP028 (closing it, below, must be quiet)
+                yield outcome
+        except BrokenExecutor as error:
+            raise PortfolioError(
+                f"a worker process died, perhaps for lack of memory; try fewer workers. {_RESUME}"
+            ) from error
+        finally:
+            with warnings.catch_warnings(action="ignore"):  # of the tasks that were cancelled
+                outcomes.close()
+
+
+class _Cluster(Workers):
+    def __init__(self, market: Market, client: Any) -> None:
+        self._client = client
+        self.count = max(1, sum(client.nthreads().values()))
+        self._market = client.submit(_arrive, version("safe-portfolio"), pack(market), pure=False)
+
+    def run(self, tasks: Sequence[Task], interpreted: bool) -> Iterator[tuple[int, Outcome]]:
+        import distributed
+
+        client = self._client
+        futures = (
+            client.submit(_perform_packed, self._market, number, pack(task), [], pure=False)
+            for number, task in enumerate(tasks)
+        )
+        running = distributed.as_completed(loop=client.loop)
+        try:
+            running.update(itertools.islice(futures, 3 * self.count))
+            for future in running:
+                running.update(itertools.islice(futures, 1))
+                yield future.result()
+        except ImportError as error:
+            raise PortfolioError(f"the cluster's workers lack a package: {error}") from error
+        except (distributed.KilledWorker, CancelledError, OSError) as error:
+            raise PortfolioError(f"the cluster could not finish: {error}. {_RESUME}") from error
+
+
+def _perform(market: Market, number: int, task: Task) -> tuple[int, Outcome]:
+    return number, perform(market, task)
+
+
+def _perform_packed(
+    market: Market, number: int, task: bytes, folders: list[str]
+) -> tuple[int, Outcome]:
+    sys.path += [folder for folder in folders if folder not in sys.path]
+    market.history.values.flags.writeable = False  # pickling can lose this
+    return _perform(market, number, pickle.loads(task))
+
+
+def _arrive(expected: str, market: bytes) -> Any:
+    if (found := version("safe-portfolio")) != expected:
+        raise PortfolioError(f"the cluster has safe-portfolio {found}, and this is {expected}")
+    return pickle.loads(market)
+
+
+def _leave_ctrl_c() -> None:
+    """The parent handles Ctrl-C, and ends its workers."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
