@@ -32,6 +32,7 @@ def backtest(
     recovery: float = Settings.recovery,
     cash_rate: float = Settings.cash_rate,
     max_tilt: float | None = None,
+    limits: Mapping[Any, Any] | str | None = None,
 ) -> Result:
     """Run a benchmark, a learner and their guarded mix over a table of closing prices.
 
@@ -57,6 +58,8 @@ def backtest(
     cash_rate: what CASH earns a year, as a fraction.
     max_tilt: the largest fraction of the safe account that a trade may invest differently from
         the benchmark.
+    limits: bounds on the weights that a trade may aim at, by asset, by group ("A+B") or for each
+        asset ("*"): a maximum or a (minimum, maximum) pair, as in {"GOLD": 0.1, "A+B": (0.2, 0.7)}.
     """
     keywords: dict[str, Any] = dict(locals())
     panel = Panel.of(keywords.pop("prices"))

@@ -36,6 +36,10 @@ _OPTIONS = {
     ),
     "renew": ("WHEN", "Measure the promise afresh: yearly, or at each peak."),
     "max_tilt": ("FRACTION", "The most that a trade may invest differently from the benchmark."),
+    "limits": (
+        "BOUNDS",
+        "Bounds on assets, groups or each asset (*), as in SPY=20%..70%,GLD+DBC=..15%,*=..40%.",
+    ),
     "lag": ("ROWS", "Rows between a proposal and its trade.  [default: 0]"),
     "stale_after": ("ROWS", "Rows without a price that mean a delisting.  [default: 10]"),
     "recovery": ("FRACTION", "What a delisted asset fetches, of its last price.  [default: 1]"),

@@ -52,6 +52,8 @@ def simulate(
     start = rows.first
     if start == end - 1:
         raise DataError(f"the backtest would start on {panel.when(start)}, the last row of prices")
+    if simulation.mandate is not None:
+        simulation.mandate.check_benchmark(proposal[0], rows, 0)
     simulation.start_learner(start, initial)
     simulation.open_books(initial)
     trace, listings, notices = simulation.blank_trace(end - start), Listings(), []

@@ -9,12 +9,13 @@ import numpy as np
 
 from portfolio.arrays import Floats
 from portfolio.engine.schedule import SCHEDULES
-from portfolio.engine.specs import as_combiner, as_strategy, spec_of
+from portfolio.engine.specs import as_combiner, as_strategy, parse_pairs, spec_of
 from portfolio.errors import SettingError, require_choice, require_number, suggestion
 from portfolio.learners.ogd import OGD
 from portfolio.market.panel import CASH, Panel
 from portfolio.online.combiners import ABProd, Combiner
 from portfolio.policies.fixed import EqualWeight
+from portfolio.policies.mandate import Limits, checked_limits
 from portfolio.strategy import Strategy
 
 MAX_COST_BPS = 2000
@@ -41,6 +42,7 @@ class Settings:
     recovery: float = 1.0
     cash_rate: float = 0.0
     max_tilt: float | None = None
+    limits: Limits | None = None
 
     def __post_init__(self) -> None:
         require_number("floor", self.floor, above=0, below=1)
@@ -67,6 +69,10 @@ class Settings:
         require_number("cash_rate (a fraction a year)", self.cash_rate, above=-0.5, below=1)
         if self.max_tilt is not None:
             require_number("max_tilt", self.max_tilt, at_least=0, at_most=1)
+        if self.limits is not None:
+            given = self.limits
+            by_name = parse_pairs(given, "limits") if isinstance(given, str) else given
+            object.__setattr__(self, "limits", checked_limits(by_name) or None)
 
     @classmethod
     def of(cls, **keywords: Any) -> Self:

@@ -23,6 +23,7 @@ from portfolio.engine.books import (
     Scratch,
     Trace,
 )
+from portfolio.engine.limits import Mandate
 from portfolio.engine.proposer import Proposer
 from portfolio.engine.schedule import no_period_yet, period_starts
 from portfolio.engine.settings import Settings
@@ -82,6 +83,7 @@ class Simulation:
             np.zeros(accounts),
             np.zeros(2, bool),
         )
+        self.mandate = None if settings.limits is None else Mandate(settings, panel)
         self._renews_yearly = any(variant.renew == "yearly" for variant in variants)
         self.market: State = {**start_market(assets), "year": no_period_yet()}
 
@@ -156,7 +158,10 @@ class Simulation:
             rows.relatives, rows.listed, rows.tradable, benchmark, learner, can_trade, new_year
         )
         assert at >= 0 and at + len(rows) <= len(trace.wealth)  # compiled code checks no bounds
-        run_accounts(self.rules, self.books, block, self._scratch, trace, at)
+        if self.mandate is None:
+            run_accounts(self.rules, self.books, block, self._scratch, trace, at)
+        else:
+            self.mandate.run_accounts(rows, self.rules, self.books, block, self._scratch, trace, at)
 
     def _start(
         self, role: str, strategy: Strategy, schedule: str, weights: Floats | None, first: int

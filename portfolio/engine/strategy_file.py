@@ -2,6 +2,7 @@
 
 import os
 import tomllib
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ from portfolio.engine.settings import Settings
 from portfolio.engine.specs import as_strategy, parse_pairs, parse_value
 from portfolio.errors import PortfolioError, SettingError
 from portfolio.market.text import read_text
+from portfolio.policies.mandate import LIMIT_KEYS
 
 _ROLES = ("benchmark", "learner")
 
@@ -26,6 +28,8 @@ def read_strategy_file(path: str | os.PathLike[str]) -> dict[str, Any]:
                 value = as_strategy(_with_dotted_names(value), name, Path(path).parent)
             elif name == "cost_bps":
                 value = _with_dotted_names(value)
+            elif name == "limits" and isinstance(value, dict):
+                value = _flattened(value, LIMIT_KEYS)
             settings[name] = typed_setting(name, value) if isinstance(value, str) else value
         Settings.of(**settings)
     except tomllib.TOMLDecodeError as error:
@@ -39,6 +43,8 @@ def typed_setting(name: str, text: str) -> Any:
     """One setting from its text, such as "90%" for the floor or "SPY=2,TLT=4" for the costs."""
     if name in (*_ROLES, "combiner"):
         return text
+    if name == "limits":
+        return None if text.strip().lower() == "none" else text
     if name == "cost_bps":
         if "%" in text:
             raise SettingError(f"cost_bps is in basis points, so 0.05% is written 5, not {text!r}")
@@ -53,10 +59,15 @@ def _with_dotted_names(table: Any) -> Any:
         return table
     if isinstance(table.get("name"), str):
         return {k: _with_dotted_names(v) if k == "weights" else v for k, v in table.items()}
+    return _flattened(table)
+
+
+def _flattened(table: dict[str, Any], own_keys: Collection[str] = ()) -> dict[str, Any]:
+    """Join the names of nested tables with dots, down to those that have one of `own_keys`."""
     flat: dict[str, Any] = {}
     for key, value in table.items():
-        if isinstance(value, dict):
-            flat |= {f"{key}.{rest}": item for rest, item in _with_dotted_names(value).items()}
+        if isinstance(value, dict) and value and not any(name in value for name in own_keys):
+            flat |= {f"{key}.{rest}": item for rest, item in _flattened(value, own_keys).items()}
         else:
             flat[key] = value
     return flat
