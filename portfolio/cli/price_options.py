@@ -15,11 +15,19 @@ if TYPE_CHECKING:
 
 Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | None
 
-_OPTIONS = [
+_YAHOO_OPTIONS = [
     click.option("--tickers", metavar="SPY,TLT", help="Download these from Yahoo, not from files."),
     click.option("--start", metavar="DATE", help="First date to use, as YYYY-MM-DD."),
     click.option("--end", metavar="DATE", help="Last date to use, as YYYY-MM-DD."),
     click.option("--currency", metavar="CODE", help="Convert Yahoo's prices to this currency."),
+    click.option(
+        "--accept",
+        metavar="ASSET[@DATE]",
+        multiple=True,
+        help="Take a suspect jump as real. Repeat it for several, or give 'all'.",
+    ),
+]
+_FILE_OPTIONS = [
     click.option("--column", metavar="NAME", help="Price column.  [default: the adjusted close]"),
     click.option(
         "--input",
@@ -38,12 +46,6 @@ _OPTIONS = [
         help="How to read 1,234, where the file does not show it.",
     ),
     click.option("--sheet", metavar="NAME", help="The workbook's sheet that holds the prices."),
-    click.option(
-        "--accept",
-        metavar="ASSET[@DATE]",
-        multiple=True,
-        help="Take a suspect jump as real. Repeat it for several, or give 'all'.",
-    ),
 ]
 
 
@@ -89,10 +91,14 @@ class PriceSource:
         if self.tickers is None:
             self._refuse("price files or --tickers", "start", "end", "currency", "accept")
             return None
+        return self.download(self.tickers, adjusted=adjusted)
+
+    def download(self, tickers: str, *, adjusted: bool = True) -> "pd.DataFrame":
+        """Prices from Yahoo."""
         from portfolio.market.yahoo import download_prices
 
         return download_prices(
-            self.tickers,
+            tickers,
             self.start,
             self.end,
             currency=self.currency,
@@ -109,12 +115,20 @@ class PriceSource:
 
 def price_options(command: Callable[..., Any]) -> Callable[..., Any]:
     """Add the options to a command, which receives them as one keyword, `price_source`."""
+    return _with_options(command, _YAHOO_OPTIONS + _FILE_OPTIONS)
 
+
+def yahoo_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """The same, without the options for reading files."""
+    return _with_options(command, _YAHOO_OPTIONS)
+
+
+def _with_options(command: Callable[..., Any], added: Sequence[Any]) -> Callable[..., Any]:
     @functools.wraps(command)
     def gathered(*arguments: Any, **options: Any) -> Any:
-        source = PriceSource(**{f.name: options.pop(f.name) for f in fields(PriceSource)})
-        return command(*arguments, price_source=source, **options)
+        given = {f.name: options.pop(f.name) for f in fields(PriceSource) if f.name in options}
+        return command(*arguments, price_source=PriceSource(**given), **options)
 
-    for option in reversed(_OPTIONS):
+    for option in reversed(added):
         option(gathered)
     return gathered

@@ -4,9 +4,29 @@ import os
 
 import pandas as pd
 
-from portfolio.market.prices import read_prices
+from portfolio.errors import DataError
+from portfolio.market import names
+from portfolio.market.dated import Request, read_blocks
 
 
-def read_weights(path: str | os.PathLike[str]) -> pd.DataFrame:
-    """Read dated weights."""
-    return read_prices(path).fillna(0.0)
+def read_weights(
+    path: str | os.PathLike[str],
+    *,
+    date_order: str | None = None,
+    decimal: str | None = None,
+    sheet: str | None = None,
+) -> pd.DataFrame:
+    """Read a wide or long table of weights: a row for each date, oldest first.
+
+    "60%" gives 0.6, an empty cell gives 0, and a date without any weight is left out. The sums
+    are not checked here. The options are those of `read_prices`.
+    """
+    request = Request("weights", names.WEIGHT, 0.01, None, date_order, decimal, sheet)
+    block, *others = read_blocks(path, request)
+    if others:
+        raise DataError(f"{path} holds several tables of weights; it must hold one")
+    if not isinstance(block.frame.index, pd.DatetimeIndex):
+        raise DataError(f"{path} has no column of dates")
+    weights = block.frame.dropna(how="all").fillna(0.0)
+    weights.attrs["notices"] = block.notices
+    return weights

@@ -1,0 +1,273 @@
+"""Where in a file's cells the dated table is: its header, its date column and its rows."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow.compute as pc
+
+from portfolio.arrays import Ints
+from portfolio.errors import DataError
+from portfolio.market import names
+from portfolio.market.dates import DAY, date_like, from_numbers, looks_like_date
+from portfolio.market.numbers import is_missing, looks_like_number
+from portfolio.market.table import Table, name_key
+
+_UNIT = re.compile(r"[(\[].*[)\]]|(in )?(USD|EUR|GBP|GBp|JPY|CHF|CAD|AUD|[$€£¥%])|(?i:units?)")
+
+
+class NoTableError(DataError):
+    """Cells that hold no table of numbers at all."""
+
+
+@dataclass(frozen=True)
+class Extent:
+    """The part of a file's cells that is the table."""
+
+    table: Table
+    header: int
+    """The row of column names; rows of tickers or units may lie around it."""
+    date: int | None
+    rows: Ints
+    notice: str = ""
+
+
+def find_extents(table: Table) -> list[Extent]:
+    """The file's first table or, where tables stand side by side, each of them."""
+    top = _top(table)
+    found = _named_dates(table, top) or _unnamed_dates(table, top)
+    if found is None:
+        if (turned := _turned(table, top)) is not None:
+            return find_extents(turned)
+        return [_undated(table)]
+    header, date, first = found
+    keys = [name_key(name).rstrip("0123456789") for name in table.head[header]]
+    starts = [
+        column
+        for column, key in enumerate(keys)
+        if key == keys[date]
+        and key in names.DATE
+        and any(_date_or_number(row[column]) for row in table.head[first:])
+    ]
+    if len(starts) < 2:
+        return [_dated(table, header, date, first)]
+    stops = [*starts[1:], table.width]
+    return [_dated(table.part(a, b), header, 0, first) for a, b in zip(starts, stops, strict=True)]
+
+
+def _top(table: Table) -> int:
+    """The number of rows to search: once a few in a row are mostly numbers, the data has begun."""
+    run = 0
+    for place, row in enumerate(table.head):
+        some = [cell for cell in row[:12] if cell]
+        run = run + 1 if 2 * sum(map(looks_like_number, some)) > len(some) else 0
+        if run == 4:
+            return place
+    return len(table.head)
+
+
+def _date_or_number(cell: str) -> bool:
+    return looks_like_date(cell) or re.fullmatch(r"\d{4,19}([.,]\d+)?", cell) is not None
+
+
+def _named_dates(table: Table, top: int) -> tuple[int, int, int] | None:
+    """The header row, the date column and the first row of data, by the date column's name."""
+    head = table.head
+    for header, row in enumerate(head[:top]):
+        if any(map(looks_like_date, row[:3])):
+            if sum(map(bool, row)) > 2 and any(map(looks_like_number, row)):
+                return None
+            continue  # Such as "Date,2024-01-31" among the export's details.
+        keys = [name_key(name) for name in row]
+        for date in (keys.index(name) for name in names.DATE if name in keys):
+            below = [
+                r
+                for r in range(header + 1, len(head))
+                if head[r][date] and any(head[r][:date] + head[r][date + 1 :])
+            ]
+            first = next((r for r in below if _date_or_number(head[r][date])), None)
+            if first is None or any(
+                name_key(head[r][date]) in names.DATE for r in below if r < first
+            ):
+                continue
+            sure = keys[date] in names.DATE[:2] or looks_like_date(head[first][date])
+            if sure or _numbers_are_dates([head[r][date] for r in below if r >= first], named=True):
+                return header, date, first
+    return None
+
+
+def _unnamed_dates(table: Table, top: int) -> tuple[int, int, int] | None:
+    """The same, by the look of the cells."""
+    filled = [(place, row) for place, row in enumerate(table.head) if any(row)]
+    for at, (first, row) in enumerate(filled[:top]):
+        if not any(map(looks_like_number, row)) or sum(map(bool, row)) < 2:
+            continue
+        leftmost = next(column for column, cell in enumerate(row) if cell)
+        for date, cell in enumerate(row):
+            if date != leftmost and not looks_like_date(cell):
+                continue
+            later = [below[date] for _, below in filled[at:]]
+            if looks_like_date(cell):
+                if len(later) > 2 and not any(map(looks_like_date, later[1:3])):
+                    continue
+            elif not at or not _numbers_are_dates(later, not filled[at - 1][1][date]):
+                continue
+            while at and _date_or_number(filled[at - 1][1][date]):
+                at -= 1
+            if not at:
+                raise table.error(
+                    first, "the data starts without a header. Add a row that names the columns"
+                )
+            return _header_above(filled, at), date, filled[at][0]
+    return None
+
+
+def _header_above(filled: list[tuple[int, list[str]]], at: int) -> int:
+    """The nearest row above that is not one of units."""
+    for place, row in reversed(filled[:at]):
+        cells = [cell for cell in row if cell]
+        if len(cells) > 1 and all(cell in "--" or _UNIT.fullmatch(cell) for cell in cells[1:]):
+            if len(set(cells[1:])) < len(cells[1:]) or cells[-1][0] in "([-":
+                continue
+        return place
+    return filled[at - 1][0]
+
+
+def _numbers_are_dates(cells: list[str], named: bool) -> bool:
+    """Whether numbers such as 20240131 or 45322 are dates, and not prices."""
+    run = []
+    for cell in cells:
+        if not re.fullmatch(r"\d{4,19}([.,]\d+)?" if named else r"\d{4,19}", cell):
+            break
+        run.append(float(cell.replace(",", ".")))
+    stamps = from_numbers(np.array(run)) if run else np.array([np.datetime64("NaT")])
+    if np.isnat(stamps).any():
+        return False
+    steps = np.diff(stamps) / DAY
+    return named or run[0] > 1e7 or (len(run) > 5 and bool((steps > 0).all() or (steps < 0).all()))
+
+
+def _turned(table: Table, top: int) -> Table | None:
+    """A table with its dates across the top, turned so that they run down the side."""
+    for header, row in enumerate(table.head[:top]):
+        dated = [looks_like_date(cell) for cell in row if cell]
+        if sum(dated) >= 2 and all(dated[1:]):
+            rows = [row for row in table.rows(np.arange(header, len(table))) if any(row[1:])]
+            rows[0][max(0, next(i for i, cell in enumerate(row) if looks_like_date(cell)) - 1)] = (
+                "Date"
+            )
+            return Table.of_rows(f"{table.source} (read sideways)", list(zip(*rows, strict=True)))
+    return None
+
+
+def _dated(table: Table, header: int, date: int, first: int) -> Extent:
+    """Keep the dated rows. Any other row must be harmless, or the end of the table."""
+    # Rows whose date is damaged may come before the first good one.
+    while (
+        first - 1 > header
+        and sum(map(looks_like_number, table.head[first - 1]))
+        and name_key(table.head[first - 1][date]) not in names.SYMBOL
+    ):
+        first -= 1
+    rows = np.arange(first, len(table))
+    text = table.text(date, rows)
+    dated = date_like(text)
+    others = rows[~dated]
+    others = others[~table.blank(others)] if len(others) else others
+    heading = table.head[header]
+    last = rows[dated][-1] if dated.any() else first
+    notice = ""
+    titled = False
+    for row, cells in _each_row(table, others):
+        label = cells[date]
+        key = name_key(label)
+        numbers = any(looks_like_number(cell) for cell in cells[:date] + cells[date + 1 :])
+        following = row - first + int(dated[row - first :].argmax())
+        if cells == heading or (
+            row < last
+            and sum(map(bool, cells)) > 1
+            and not numbers
+            and not all(map(is_missing, cells))
+            and key in ("", *names.DATE)
+            and _has_names(cells, heading)
+        ):
+            if row > last:
+                break
+            seen = text[: row - first]
+            restarts = pc.index(seen, text[following]).as_py() >= 0
+            shorter = (
+                len(text[following].as_py())
+                < pc.min(pc.utf8_length(seen.filter(dated[: row - first]))).as_py() - 1
+            )
+            if cells != heading or shorter or (restarts and titled):
+                dated[row - first :] = False
+                notice = f"Only the first table in {table.source} was read; another starts on line {row + 1}."
+                break
+        elif numbers and not (
+            set(map(name_key, cells)) & set(names.TOTAL)
+            or label.startswith("#")
+            and label[1:2] == " "
+        ):
+            if (
+                row < last
+                or not label
+                or (re.search(r"\d", label) and not re.search(r"[^\W\d]{4}", label))
+                or label[0] == "#"
+            ):
+                problem = (
+                    f"{label[:60]!r} is not a date" if label else "this row has numbers but no date"
+                )
+                raise table.error(row, f"{problem}. Write it as YYYY-MM-DD, or remove the row")
+            if sum(map(looks_like_number, cells)) >= sum(map(bool, heading)) - 1:
+                notice = f"Line {row + 1} of {table.source} ({label[:40]}) has no date, and was left out."
+        titled = not numbers and cells != heading
+    return Extent(table, header, date, rows[dated], notice)
+
+
+def _has_names(cells: list[str], heading: list[str]) -> bool:
+    return 2 * sum(map(bool, cells)) > sum(map(bool, heading))
+
+
+def _each_row(table: Table, rows: Ints) -> Iterator[tuple[int, list[str]]]:
+    for start in range(0, len(rows), 200):
+        some = rows[start : start + 200]
+        yield from zip(some.tolist(), table.rows(some), strict=True)
+
+
+def _undated(table: Table) -> Extent:
+    filled = [(place, row) for place, row in enumerate(table.head) if any(row)]
+    for at, (_, row) in enumerate(filled):
+        cells = [cell for cell in row if cell]
+        if cells == [str(i) for i in range(len(cells))] and len(cells) > 1 and not at:
+            continue  # The column names of a DataFrame that was never given any.
+        if 2 * sum(map(looks_like_number, cells)) >= len(cells) and (
+            len(cells) > 2
+            or not at
+            or len(cells) >= sum(map(bool, filled[min(at + 1, len(filled) - 1)][1]))
+            or all(map(looks_like_number, cells))
+        ):
+            break
+    else:
+        raise NoTableError(f"{table.source} has no rows of numbers below a header")
+    if not at:
+        raise table.error(
+            filled[0][0], "the data starts without a header. Add a row that names the columns"
+        )
+    rows = np.arange(filled[at][0], len(table))
+    # Only a row that is empty in the first column can be blank.
+    suspects = np.flatnonzero(pc.equal(table.text(0, rows), ""))
+    rows = np.delete(
+        rows,
+        [
+            at
+            for at, (_, row) in zip(suspects, _each_row(table, rows[suspects]), strict=True)
+            if not any(row)
+        ],
+    )
+    tail = table.rows(rows[-20:])
+    while tail and (
+        not any(map(looks_like_number, tail[-1])) or name_key(tail[-1][0]) in names.TOTAL
+    ):
+        rows, tail = rows[:-1], tail[:-1]
+    return Extent(table, _header_above(filled, at), None, rows)

@@ -1,0 +1,206 @@
+"""Numbers as people and spreadsheets write them."""
+
+import contextlib
+import re
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from portfolio.arrays import Floats, Ints
+from portfolio.market.table import Cells, Table
+
+Flags = NDArray[np.bool_]
+
+_CODES = "USD|EUR|GBP|GBX|GBp|JPY|CHF|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|HUF|CNY|HKD|SGD|INR|KRW|BRL|MXN|ZAR"
+_CURRENCY = rf"(?:[A-Z]{{0,3}}[$€£¥₹₩₽₺₪₿]|{_CODES}|kr\.?|zł|Kč|Ft|S?Fr\.|Rs\.?|円)"
+_MISSING = r"(?i)^(|[-–—.?]|--+|#?n[./]?a\.?|#n/a .*|<na>|nan|nat|null|none|nil|n\.?d\.?|#nv|#n/[dbv]|missing)$"
+_EXPONENT = r"([eE][-+]?\d+)?$"
+# Groups are of three digits, or of two before the last three as in India.
+_SPELLING = {
+    ".": r"^-?((\d+|[1-9]\d{0,2}((,\d{2,3})*,\d{3}|( \d{3})+))(\.\d*)?|\.\d+)" + _EXPONENT,
+    ",": r"^-?((\d+|[1-9]\d{0,2}((\.\d{3})+|( \d{3})+))(,\d*)?|,\d+)" + _EXPONENT,
+}
+# What takes a cell, once it is trimmed, towards one of those spellings.
+_TIDYING = [
+    (r"""^="(.*)"$|^'""", r"\1"),
+    (rf"^([-+(−–]?) ?{_CURRENCY} ?", r"\1"),
+    (rf"(\d) ?(?:{_CURRENCY}|p|%)([-)]?)$", r"\1\2"),
+    (r"^\((.+)\)$|^(.*\d)-$|^[−–](.+)$", r"-\1\2\3"),
+    (r"^\+|^(-) ", r"\1"),
+    (r"(\d)['’](\d{3})", r"\1 \2"),
+]
+_NUMBER_LIKE = re.compile(
+    rf"[-+(−–$]* ?{_CURRENCY}? ?-?[.,]?\d[\d.,'’\s]*([eE][-+]?\d+)? ?({_CURRENCY}|[p%])?[-)]?"
+)
+_BATCH = 100_000
+
+
+@dataclass(frozen=True)
+class Numbers:
+    """Cells read as numbers. Each array has a row for each row read, and a column for each column."""
+
+    values: Floats
+    """NaN where a cell is empty, says that it has no value, or is unreadable. 5% gives 5."""
+    unreadable: Flags
+    percent: Flags
+    """Where a cell has a percent sign."""
+    decimal: str
+
+
+def looks_like_number(cell: str) -> bool:
+    """A loose test of one cell, for telling headers from data."""
+    return _NUMBER_LIKE.fullmatch(cell) is not None
+
+
+def is_missing(cell: str) -> bool:
+    """Whether a cell is empty, or says that it has no value."""
+    return re.match(_MISSING, cell) is not None
+
+
+def read_numbers(
+    table: Table, columns: Sequence[int], rows: Ints, decimal: str | None = None
+) -> Numbers:
+    """Read cells with the one decimal mark that the table uses; `decimal` is "point" or "comma"."""
+    cells = table.cells(columns, rows)
+    mark = {"point": ".", "comma": ","}.get(decimal or "") or _decimal_mark(table, cells, rows)
+    shape = (len(columns), len(rows))
+    values, unreadable, percent = np.empty(shape), np.zeros(shape, bool), np.zeros(shape, bool)
+
+    def convert(batch: slice) -> None:
+        for into, flat in zip(
+            (values, unreadable, percent), _convert(_joined(cells[batch]), mark), strict=False
+        ):
+            into[batch] = flat.reshape(-1, len(rows))
+
+    step = max(1, _BATCH // max(1, len(rows)))
+    batches = [
+        slice(first, first + step) for first in range(0, len(cells) if len(rows) else 0, step)
+    ]
+    if len(batches) > 2:
+        pool = ThreadPoolExecutor(min(8, pa.cpu_count()))
+        try:
+            list(pool.map(convert, batches))
+        finally:
+            pool.shutdown(cancel_futures=True)
+    else:
+        for batch in batches:
+            convert(batch)
+    return Numbers(values.T, unreadable.T, percent.T, mark)
+
+
+def require_readable(
+    table: Table, numbers: Numbers, columns: Sequence[int], rows: Ints, names: Sequence[str]
+) -> None:
+    """Refuse the first unreadable cell, by its line, its column's name and its text."""
+    if numbers.unreadable.any():
+        row, place = np.argwhere(numbers.unreadable)[0]
+        cell = table.text(columns[place], rows[row : row + 1])[0].as_py()
+        hint = "Correct it, or leave the cell empty"
+        if looks_like_number(cell):
+            hint = f"The decimal mark is taken to be {numbers.decimal!r}; --decimal sets it"
+        raise table.error(rows[row], f"{cell[:60]!r} under {names[place]} is not a number. {hint}")
+
+
+def currency_signs(table: Table, columns: Sequence[int], rows: Ints) -> set[str]:
+    """The currencies that these cells name."""
+    cells = [str(cell) for column in table.cells(columns, rows) for cell in column.to_pylist()]
+    return set(re.findall(_CURRENCY, " ".join(filter(looks_like_number, cells))))
+
+
+def _joined(columns: Sequence[Cells]) -> Cells:
+    """Columns end to end. Floats among text are written so that either decimal mark reads them."""
+    if len({column.type for column in columns}) > 1:
+        columns = [_as_text(column) for column in columns]
+    chunks = [chunk for column in columns for chunk in getattr(column, "chunks", [column])]
+    return pa.concat_arrays(chunks) if chunks else pa.array([], pa.string())
+
+
+def _as_text(column: Cells) -> Cells:
+    if column.type == pa.string():
+        return column
+    return pc.replace_substring_regex(pc.cast(column, pa.string()), r"\.\d{3}$", r"\00")
+
+
+def _convert(cells: Cells, mark: str) -> tuple[Floats] | tuple[Floats, Flags, Flags]:
+    """Values and, unless every cell is plain, which are unreadable and which are percentages."""
+    if mark == "." or cells.type != pa.string():
+        with contextlib.suppress(pa.ArrowInvalid):
+            _floats(cells[:: len(cells) // 50 + 1])  # A cast that fails on every cell is slow.
+            values = _floats(cells)
+            if not np.isinf(values).any():
+                return (values,)
+        cells = _as_text(cells)
+    values, spelt = _spelt_numbers(cells, mark)
+    unreadable, percent = np.zeros(len(cells), bool), np.zeros(len(cells), bool)
+    rest = np.flatnonzero(~spelt & np.asarray(cells.is_valid()))
+    if len(rest):
+        coded = cells.take(rest).dictionary_encode()
+        codes, text = coded.indices.to_numpy(), coded.dictionary
+        text = pc.utf8_trim(pc.utf8_normalize(text, "NFKC"), " \t\r\n\u200b\u200e\u200f\ufeff")
+        missing = np.asarray(pc.match_substring_regex(text, _MISSING))
+        percent[rest] = np.asarray(pc.match_substring(text, "%"))[codes]
+        for pattern, replacement in _TIDYING:
+            text = pc.replace_substring_regex(text, pattern, replacement)
+        found, spelt = _spelt_numbers(text, mark)
+        values[rest], unreadable[rest] = found[codes], (~spelt & ~missing)[codes]
+    return values, unreadable | np.isinf(values), percent
+
+
+def _spelt_numbers(text: Cells, mark: str) -> tuple[Floats, Flags]:
+    spelt = pc.fill_null(pc.match_substring_regex(text, _SPELLING[mark]), False)
+    if spelt.false_count > text.null_count:
+        text = pc.if_else(spelt, text, None)
+    content = text.buffers()[2].to_pybytes() if text.buffers()[2] else b""
+    for grouping in " ,.".replace(mark, ""):
+        if grouping.encode() in content:
+            text = pc.replace_substring(text, grouping, "")
+    if mark == "," and text.buffers()[2]:  # One byte for another leaves the offsets as they are.
+        valid, offsets, content = text.buffers()
+        pointed = pa.py_buffer(content.to_pybytes().replace(b",", b"."))
+        text = pa.Array.from_buffers(
+            text.type, len(text), [valid, offsets, pointed], offset=text.offset
+        )
+    return _floats(text).copy(), np.asarray(spelt)
+
+
+def _floats(cells: Cells) -> Floats:
+    return np.asarray(pc.cast(cells, pa.float64()).to_numpy(zero_copy_only=False))
+
+
+def _decimal_mark(table: Table, cells: Sequence[Cells], rows: Ints) -> str:
+    """The mark that reads more cells: of a sample, of all that are wanted, or of the whole table."""
+    text = [column for column in cells if column.type == pa.string()]
+    if not text or len(text) < len(cells):
+        return "."
+    sample = _joined([column[-40:] for column in text[:: len(text) // 10 + 1]]).to_pylist()
+    if "," not in str().join(filter(None, sample)) and any(
+        re.fullmatch(r"\d+\.(\d\d?|\d{4,})", c or "") for c in sample
+    ):
+        return "."
+    doubt = None
+    for searched in ([pa.array(sample, pa.string())], text, table.cells(range(table.width), rows)):
+        for column in searched:
+            if column.type != pa.string():
+                continue
+            marked = _joined([column.filter(pc.match_substring_regex(column, r"\d[.,]|[.,]\d"))])
+            if not len(marked):
+                continue
+            point, comma = (np.isfinite(_convert(marked, mark)[0]) for mark in ".,")
+            if point.sum() != comma.sum():
+                return "." if point.sum() > comma.sum() else ","
+            if searched is text and (point & comma).any():
+                example = marked[int((point & comma).argmax())].as_py()
+                if "," in example or table.separator == ";":
+                    doubt = doubt or (rows[pc.index(column, example).as_py()], example)
+    if doubt:
+        raise table.error(
+            doubt[0],
+            f"{doubt[1].strip()!r} could have three decimals or a thousands separator, and no other "
+            "number shows which. Give --decimal point or --decimal comma",
+        )
+    return "."

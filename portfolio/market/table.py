@@ -1,0 +1,129 @@
+"""A file's cells as a grid, whatever its format. Nothing here knows what the cells mean."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from portfolio.arrays import Ints
+from portfolio.errors import DataError
+
+Cells = Any
+"""An Arrow array, chunked or not. An empty cell is null."""
+
+MAX_CELLS = 300_000_000
+MAX_COLUMNS = 100_000
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Every row of a file or sheet, titles and footers included. Row 0 is line 1."""
+
+    source: str
+    """The file, and any sheet, as messages name them."""
+    columns: Sequence[Cells]
+    """Text; or floats, where the file's format has them."""
+    order: Ints
+    """For each row, its place in `columns`."""
+    lengths: Ints | None = None
+    """For delimited text, the number of fields on each line."""
+    separator: str = ""
+    sheet: str = ""
+    names: Sequence[str] = field(default_factory=list)
+    """Row 0, for a format that keeps its header apart from its values."""
+
+    @classmethod
+    def of_rows(cls, source: str, rows: Sequence[Sequence[str]], sheet: str = "") -> Self:
+        """A table of rows that are equally long."""
+        columns = [
+            pa.array([c or None for c in cells], pa.string()) for cells in zip(*rows, strict=True)
+        ]
+        return cls(source, columns, np.arange(len(rows)), sheet=sheet)
+
+    def __len__(self) -> int:
+        return len(self.order)
+
+    @property
+    def width(self) -> int:
+        return len(self.columns)
+
+    @cached_property
+    def head(self) -> list[list[str]]:
+        """The rows among which a header is looked for."""
+        return self.rows(np.arange(min(len(self), max(20, min(500, 10_000 // (self.width or 1))))))
+
+    def cells(self, columns: Sequence[int], rows: Ints) -> list[Cells]:
+        """Some rows of some columns, as they are stored."""
+        places = self.order[rows]
+        if len(places) and (np.diff(places) == 1).all():
+            return [self.columns[c].slice(places[0], len(places)) for c in columns]
+        wanted = pa.array(places)
+        return [self.columns[column].take(wanted) for column in columns]
+
+    def text(self, column: int, rows: Ints) -> Cells:
+        """Some rows of one column as trimmed text, with "" for an empty cell."""
+        text = pc.fill_null(pc.cast(self.cells([column], rows)[0], pa.string()), "")
+        text = pc.utf8_trim(text, _PADDING)
+        return text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text
+
+    def rows(self, rows: Ints) -> list[list[str]]:
+        """Some whole rows as trimmed text."""
+        columns = [cells.to_pylist() for cells in self.cells(range(self.width), rows)]
+        found = [
+            ["" if cell is None else str(cell).strip(_PADDING) for cell in row]
+            for row in zip(*columns, strict=True)
+        ]
+        if self.names and len(rows) and rows[0] == 0:
+            found[0] = list(self.names)
+        return found
+
+    def blank(self, rows: Ints) -> Any:
+        """For each of some rows, whether all of its cells are empty."""
+        filled = np.zeros(len(rows), dtype=bool)
+        for cells in self.cells(range(self.width), rows):
+            if cells.null_count < len(cells):
+                filled |= np.asarray(cells.is_valid())
+        return ~filled
+
+    def part(self, first: int, stop: int) -> Self:
+        """A range of columns."""
+        return replace(
+            self, columns=self.columns[first:stop], names=self.names[first:stop], lengths=None
+        )
+
+    def error(self, row: int, problem: str) -> DataError:
+        """An error that names the file and the line."""
+        return DataError(
+            f"{self.source}, {'line' if self.separator else 'row'} {row + 1}: {problem}"
+        )
+
+
+_PADDING = " \t\r\n\xa0\u202f\u3000\u200b\u200e\u200f\ufeff"
+
+
+def name_key(name: str) -> str:
+    """A column's name without case, accents, punctuation or a remark in brackets."""
+    bare = re.sub(r"(?<=\S)\s*[(\[].*[)\]]", "", name)
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKD", bare).casefold())
+
+
+def asset_name(cell: str) -> str:
+    """A name as it was meant, without the marks that keep it text in a spreadsheet."""
+    name = re.sub(r"""^="(.*)"$|^'(?=\s*[=+\-@])""", r"\1", cell)
+    return " ".join(unicodedata.normalize("NFC", name).split())
+
+
+def require_shape(rows: int, columns: int, source: object) -> None:
+    """Refuse a table that is past the limits."""
+    if columns > MAX_COLUMNS:
+        raise DataError(f"{source} has {columns:,} columns; the limit is {MAX_COLUMNS:,}")
+    if rows * columns > MAX_CELLS:
+        raise DataError(
+            f"{source} has {rows:,} rows by {columns:,} columns; the limit is {MAX_CELLS:,} cells"
+        )
