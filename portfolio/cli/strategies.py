@@ -1,7 +1,8 @@
 """portfolio strategies"""
 
 import inspect
-from dataclasses import MISSING, fields
+from dataclasses import MISSING, Field, fields
+from typing import Any
 
 import click
 
@@ -9,29 +10,50 @@ import click
 @click.command()
 @click.argument("names", nargs=-1)
 def strategies(names: tuple[str, ...]) -> None:
-    """List every strategy and combiner with its settings, or only those in NAMES."""
-    from portfolio.engine.catalog import COMBINERS, STRATEGIES, strategy_class
-    from portfolio.errors import require_choice
+    """List every strategy and combiner with its settings, or only those in NAMES.
 
-    for name in names:
-        require_choice("strategy", name, {**STRATEGIES, **COMBINERS})
-    groups = {
-        "Strategies, for --benchmark or --learner": [
-            strategy_class(name) for name in STRATEGIES if name in (names or STRATEGIES)
-        ],
-        "Combiners, for --combiner": [
-            kind for name, kind in COMBINERS.items() if name in (names or COMBINERS)
-        ],
+    Each heading shows the defaults; ... marks a setting that must be given.
+    """
+    from portfolio.engine.catalog import COMBINERS, STRATEGIES, strategy_class
+    from portfolio.errors import SettingError, suggestion
+
+    known = [*STRATEGIES, *COMBINERS]
+    chosen = [name.casefold() for name in names] or known
+    for name in chosen:
+        if name not in known:
+            raise SettingError(f"there is no strategy called {name!r}.{suggestion(name, known)}")
+    groups: dict[str, list[Any]] = {
+        f"{title}, for --{seats}": [
+            strategy_class(name)
+            for name, place in STRATEGIES.items()
+            if name in chosen and place.startswith(title.lower())
+        ]
+        for title, seats in (
+            ("Learners", "learner or --benchmark"),
+            ("Policies", "benchmark or --learner"),
+        )
     }
+    groups["Combiners, for --combiner"] = [COMBINERS[name] for name in COMBINERS if name in chosen]
     for title, kinds in groups.items():
         if kinds:
             click.secho(f"{title}\n", underline=True)
-        for kind in kinds:  # type: ignore[attr-defined]
-            settings = ",".join(
-                f"{field.name}={'...' if field.default is MISSING else field.default}"
-                for field in fields(kind)
-            )
+        for kind in kinds:
+            settings = ",".join(f"{field.name}={_default(field)}" for field in fields(kind))
             click.secho(f"{kind.name}:{settings}".removesuffix(":"), bold=True)
             # The class's own words, up to its worked example.
             words = (inspect.getdoc(kind) or "").partition(">>>")[0]
             click.echo("".join(f"    {line}\n" for line in words.splitlines() if line))
+    if not names:
+        click.echo(
+            "A strategy can also be weights (SPY=60,TLT=40), a file of dated weights, or your own "
+            "Python (FILE.py:FUNCTION)."
+        )
+
+
+def _default(field: Field[Any]) -> str:
+    """A setting's default, as it would be typed."""
+    from portfolio.engine.specs import label_of
+
+    if field.default is MISSING:
+        return "..."
+    return label_of(field.default).lower()

@@ -13,7 +13,8 @@ from portfolio.engine.certificate import certify, promised_level
 from portfolio.engine.listings import some
 from portfolio.engine.regret import final_regret, hindsight_wealth
 from portfolio.engine.specs import label_of
-from portfolio.market.panel import CASH
+from portfolio.market.panel import CASH, date_text
+from portfolio.policies.solvers import FailedSolve
 
 ACCOUNTS = pd.Index(["safe", "benchmark", "learner"])
 _POSITIONS = [SAFE, BENCHMARK, LEARNER]
@@ -103,6 +104,12 @@ class Backtest:
         """Each asset that ran out of prices, with the date on which it was written off and sold."""
         return [(asset, self.prices.index[row]) for asset, row in self.run.listings.delisted]
 
+    @cached_property
+    def solver_failures(self) -> list[tuple[str, Hashable]]:
+        """Each policy whose solver failed, with the date on which it kept its previous weights."""
+        failures = {(n.row, n.policy) for n in self.run.notices if isinstance(n, FailedSolve)}
+        return [(policy, self.prices.index[row]) for row, policy in sorted(failures)]
+
     @property
     def prices(self) -> pd.DataFrame:
         """The prices that were given, oldest first."""
@@ -139,7 +146,14 @@ class Backtest:
                     f"The {role}, {label_of(strategy)}, sees the future: "
                     "no one could have followed it."
                 )
-        return list(dict.fromkeys(notices + run.notices))
+        for policy in sorted({policy for policy, _ in self.solver_failures}):
+            dates = [date_text(date) for name, date in self.solver_failures if name == policy]
+            notices.append(
+                f"The solver of {policy} found no accurate answer, so it kept its previous "
+                f"weights, on {some(dates, len(dates))}."
+            )
+        notices += [notice for notice in run.notices if not isinstance(notice, FailedSolve)]
+        return list(dict.fromkeys(notices))
 
     def _uses_cash(self) -> bool:
         """False where CASH was only there in case a function asked for it."""

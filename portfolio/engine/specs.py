@@ -157,8 +157,8 @@ def _named(name: str, settings: dict[str, Any], role: str, folder: Path) -> Stra
     kind = strategy_class(name.casefold())
     known = _settings_of(kind)
     if "weights" in known and "weights" not in settings:
-        # As in bands:SPY=60,TLT=40,absolute=0.05. Settings are lower-case, and tickers seldom are.
-        assets = [key for key in settings if key not in known and not key.islower()]
+        # As in bands:SPY=60,TLT=40,absolute=0.05. A near miss in lower case is a misspelt setting.
+        assets = [key for key in settings if not (key.islower() and suggestion(key, known))]
         if assets:
             settings["weights"] = {asset: settings.pop(asset) for asset in assets}
     if "table" in settings:

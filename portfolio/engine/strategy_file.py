@@ -58,7 +58,14 @@ def _with_dotted_names(table: Any) -> Any:
     if not isinstance(table, dict):
         return table
     if isinstance(table.get("name"), str):
-        return {k: _with_dotted_names(v) if k == "weights" else v for k, v in table.items()}
+        settings = dict(table)
+        if "weights" in table:
+            settings["weights"] = _with_dotted_names(table["weights"])
+        if isinstance(rows := table.get("table"), dict):
+            settings["table"] = {date: _with_dotted_names(row) for date, row in rows.items()}
+        if isinstance(members := table.get("members"), list):
+            settings["members"] = [_with_dotted_names(member) for member in members]
+        return settings
     return _flattened(table)
 
 

@@ -10,12 +10,13 @@ import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from functools import lru_cache
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from portfolio.arrays import Floats
 from portfolio.errors import StrategyError
+from portfolio.market.rows import Rows
 
 _TOLERANCE = 1e-7
 """How far from optimal an answer may be, relative to the size of its objective's terms."""
@@ -28,6 +29,20 @@ _SOLVING = threading.Lock()  # a compiled problem holds its data, and is shared 
 
 class SolverFailure(StrategyError):
     """No answer met the optimality conditions."""
+
+
+class FailedSolve(str):
+    """The notice of a failure, which also says where it happened, for the result to list."""
+
+    policy: str
+    row: int
+    """Of the panel."""
+
+    @classmethod
+    def on(cls, rows: Rows, row: int, policy: str, failure: SolverFailure) -> Self:
+        notice = cls(f"{policy} kept its previous weights on {rows.when(row)}: {failure}.")
+        notice.policy, notice.row = policy, rows.first + row
+        return notice
 
 
 def minimise_quadratic(curvature: Floats, reward: Floats, guess: Floats | None = None) -> Floats:
@@ -64,17 +79,18 @@ def equalise_risk(covariance: Floats, guess: Floats | None = None) -> Floats:
     return weights
 
 
-def maximise_growth(relatives: Floats, guess: Floats, shrinkage: float = 0.0) -> Floats:
+def maximise_growth(relatives: Floats, guess: Floats | None, shrinkage: float = 0.0) -> Floats:
     """The long-only weights with the highest mean log return on these rows of price relatives.
 
     Newton's method, each step a quadratic problem. `guess` must not be ruined on any row.
     shrinkage: the part of the objective given to mean - variance / 2 of uncorrelated assets. To
         second order that shrinks the covariance towards its diagonal by the same amount.
     """
-    kept, weights = 1 - shrinkage, guess.copy()
-    drift = shrinkage * (relatives.mean(axis=0) - 1) if shrinkage else np.zeros(len(guess))
+    kept, assets = 1 - shrinkage, relatives.shape[1]
+    weights = np.full(assets, 1 / assets) if guess is None else guess.copy()
+    drift = shrinkage * (relatives.mean(axis=0) - 1) if shrinkage else np.zeros(assets)
     risk = shrinkage * relatives.var(axis=0) if shrinkage else drift
-    for _ in range(_NEWTON_STEPS):
+    for taken in range(_NEWTON_STEPS):
         returns = relatives @ weights
         slope = kept * ((1 / returns) @ relatives / len(relatives) - 1) + drift - risk * weights
         slope -= slope @ weights
@@ -89,7 +105,8 @@ def maximise_growth(relatives: Floats, guess: Floats, shrinkage: float = 0.0) ->
         # Damping keeps a step unique among twin assets, and does not move the optimum.
         curvature += np.diag(1e-10 * curvature.diagonal() + _ROUNDING * slope.max())
         now = weights[chosen]
-        move = minimise_quadratic(curvature, slope[chosen] + curvature @ now, now) - now
+        hint = None if guess is None and not taken else now
+        move = minimise_quadratic(curvature, slope[chosen] + curvature @ now, hint) - now
         change, promised = excess @ move, slope[chosen] @ move
         linear, square = (drift - risk * weights)[chosen] @ move, risk[chosen] @ move**2 / 2
         for step in 0.5 ** np.arange(40):

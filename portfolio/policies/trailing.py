@@ -1,0 +1,155 @@
+"""What the policies on a trailing window share: the window, the warm-up and the estimates."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple, Self
+
+import numpy as np
+
+from portfolio.arrays import Flags, Floats, State
+from portfolio.compiled import in_place_kernel
+from portfolio.errors import require_number
+from portfolio.market.panel import CASH
+from portfolio.market.rows import Rows
+from portfolio.policies.solvers import FailedSolve, SolverFailure
+from portfolio.strategy import Setup, Strategy
+
+MAX_WINDOW = 20_000
+_MANY_ASSETS = 100  # beyond this cvxpy takes seconds, so even a blind guess is tried first
+_FLAT = 1e-24  # a variance that is only rounding
+
+
+class Window(NamedTuple):
+    """Price relatives, rows x assets, with each asset's mean and variance."""
+
+    relatives: Floats
+    mean: Floats
+    variance: Floats
+
+    @classmethod
+    def of(cls, relatives: Floats) -> Self:
+        mean, variance = np.zeros((2, relatives.shape[1]))
+        _moments(relatives, mean, variance)
+        return cls(relatives, mean, variance)
+
+    def only(self, assets: Flags) -> Self:
+        if assets.all():
+            return self
+        return type(self)(self.relatives[:, assets], self.mean[assets], self.variance[assets])
+
+    def shrunk_covariance(self, shrinkage: float | None) -> tuple[Floats, float]:
+        """The covariance with every correlation scaled by 1 - shrinkage, and that shrinkage.
+
+        By default it is the estimate of Schäfer and Strimmer (2005, target D): the sampling
+        variance of the correlations over their squares. Variances are left as they are, so that
+        bonds do not borrow the risk of stocks.
+        """
+        rows, volatility = len(self.relatives), np.sqrt(self.variance)
+        scores = (self.relatives - self.mean) / np.where(volatility > 0, volatility, np.inf)
+        correlation = scores.T @ scores / rows
+        np.fill_diagonal(correlation, 0)
+        if shrinkage is None:
+            squares = np.square(scores, out=scores)
+            by_row = squares.sum(axis=1)
+            signal = np.vdot(correlation, correlation)
+            products = (by_row @ by_row - np.vdot(squares, squares)) / rows
+            noise = (products - signal) / (rows - 1)
+            shrinkage = float(min(max(noise / signal, 0), 1)) if signal else 0.0
+        covariance = (1 - shrinkage) * correlation * np.outer(volatility, volatility)
+        np.fill_diagonal(covariance, self.variance)
+        return covariance, shrinkage
+
+
+@dataclass(frozen=True)
+class Trailing(Strategy):
+    """Weights from the last `window` returns, among the assets that have that many.
+
+    Until one has, it proposes its starting weights. Where a solver fails, it does not trade.
+    """
+
+    window: int = 252
+    needs_risk: ClassVar[bool] = False
+    """It would put everything into an asset without risk, so it leaves out CASH and flat prices."""
+
+    def __post_init__(self) -> None:
+        require_number("window", self.window, at_least=2, at_most=MAX_WINDOW, whole=True)
+
+    @abstractmethod
+    def allocate(self, window: Window, last: Floats | None) -> Floats:
+        """Weights for the window's assets. `last` is the previous answer, as a place to start."""
+
+    def start(self, setup: Setup) -> State:
+        assets = len(setup.assets)
+        return {
+            "history": np.full((self.window, assets), np.nan),
+            "starting": setup.weights.copy(),
+            "last": np.zeros(assets),
+        }
+
+    def advance(self, state: State, rows: Rows) -> Floats:
+        history = np.concatenate([state["history"], np.where(rows.seen, rows.relatives, np.nan)])
+        state["history"] = history[-self.window :]
+        not_cash = np.arange(len(rows.assets)) < len(rows.assets) - (rows.assets[-1] == CASH)
+        proposals, last, warming_up = np.zeros_like(rows.relatives), state["last"], False
+        for row in np.flatnonzero(rows.due).tolist():
+            window = Window.of(history[row + 1 : row + 1 + self.window])
+            ready = rows.listed[row] & (window.mean > 0)  # NaN without a full window
+            if not (ready & not_cash).any():
+                proposals[row], warming_up = state["starting"], True
+                continue
+            if self.needs_risk:
+                risky = ready & not_cash & (window.variance > 0)
+                if not risky.any():
+                    proposals[row] = ready / ready.sum()
+                    continue
+                ready = risky
+            try:
+                weights = self.allocate(window.only(ready), _guess(last[ready]))
+            except SolverFailure as failure:
+                rows.notices.append(FailedSolve.on(rows, row, self.name, failure))
+            else:
+                proposals[row, ready] = weights
+                last[:] = proposals[row]
+        if warming_up:
+            rows.notices.append(
+                f"{self.name} warms up: it keeps to its starting weights until an asset has a "
+                f"full window of {self.window} returns."
+            )
+        return proposals
+
+
+@dataclass(frozen=True)
+class Optimised(Trailing):
+    """A trailing policy that needs the correlations, and so shrinks them."""
+
+    shrinkage: float | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.shrinkage is not None:
+            require_number("shrinkage", self.shrinkage, at_least=0, at_most=1)
+
+    def covariance(self, window: Window) -> Floats:
+        return window.shrunk_covariance(self.shrinkage)[0]
+
+
+def _guess(last: Floats) -> Floats | None:
+    if last.any():
+        scaled: Floats = last / last.sum()
+        return scaled
+    return np.full(len(last), 1 / len(last)) if len(last) > _MANY_ASSETS else None
+
+
+@in_place_kernel
+def _moments(relatives: Floats, mean: Floats, variance: Floats) -> None:
+    rows, assets = relatives.shape
+    for t in range(rows):
+        for i in range(assets):
+            mean[i] += relatives[t, i]
+    for i in range(assets):
+        mean[i] /= rows
+    for t in range(rows):
+        for i in range(assets):
+            variance[i] += (relatives[t, i] - mean[i]) ** 2
+    for i in range(assets):
+        variance[i] = variance[i] / rows if variance[i] > _FLAT * rows else 0.0
