@@ -1,0 +1,125 @@
+"""Anticor.
+
+Borodin, El-Yaniv and Gogan, "Can we learn to beat the best stock", JAIR 2004.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from portfolio.arrays import Floats, Ints, State
+from portfolio.compiled import inner
+from portfolio.errors import require_number
+from portfolio.learners.base import Learner
+from portfolio.learners.reversion import NOISE, drift
+from portfolio.learners.sizes import LONGEST_WINDOW, require_few_assets
+from portfolio.online.simplex import total
+from portfolio.online.vectormath import log_of_positive
+from portfolio.strategy import Setup
+
+# Prices move in ticks, so exact ties and zero correlations occur. Rounding must not decide them.
+_TIE = 1e-13
+
+
+@inner
+def _update(
+    weights: Floats, relatives: Floats, logs: Floats, seen: Ints, windows: Floats, work: Floats
+) -> None:
+    drift(weights, relatives)
+    for i in range(len(weights)):
+        logs[seen[0] % len(logs), i] = log_of_positive(relatives[i])
+    seen[0] += 1
+    if seen[0] < len(logs):
+        return
+    window = len(logs) // 2
+    earlier, later = windows[0], windows[1]
+    growth, reversal, claims, held = work[0], work[1], work[2], work[3]
+    for half in range(2):
+        _standardise(logs, seen[0] + half * window, windows[half], growth, claims)
+
+    for i in range(len(weights)):
+        held[i], reversal[i] = weights[i], 0.0
+    for row in range(window):
+        for i in range(len(weights)):
+            reversal[i] -= earlier[row, i] * later[row, i]
+    for i in range(len(weights)):
+        reversal[i] = max(reversal[i], 0.0)
+        weights[i] = 0.0
+
+    for i in range(len(weights)):
+        if held[i] > 0:
+            _correlate(earlier, i, later, window, claims)
+            for j in range(len(weights)):
+                claimed = (growth[i] + _TIE >= growth[j]) & (claims[j] > _TIE)
+                claims[j] = claims[j] + reversal[i] + reversal[j] if claimed else 0.0
+            demand = total(claims)
+            if demand == 0:
+                claims[i] = demand = 1.0
+            share = held[i] / demand
+            for j in range(len(weights)):
+                weights[j] += share * claims[j]
+
+
+@inner
+def _standardise(logs: Floats, first: int, scores: Floats, mean: Floats, scale: Floats) -> None:
+    """Give a window's columns mean 0 and length 1, so that their products are correlations."""
+    window = len(logs) // 2
+    for i in range(len(mean)):
+        mean[i] = scale[i] = 0.0
+    for row in range(window):
+        source = logs[(first + row) % len(logs)]
+        for i in range(len(mean)):
+            scores[row, i] = source[i]
+            mean[i] += source[i] * (1 / window)
+    for row in range(window):
+        for i in range(len(mean)):
+            scores[row, i] -= mean[i]
+            scale[i] += scores[row, i] ** 2
+    for i in range(len(mean)):
+        scale[i] = 1 / math.sqrt(scale[i]) if scale[i] > NOISE else 0.0
+    for row in range(window):
+        for i in range(len(mean)):
+            scores[row, i] *= scale[i]
+
+
+@inner
+def _correlate(earlier: Floats, i: int, later: Floats, window: int, result: Floats) -> None:
+    """One asset's earlier window against every asset's later one. Four rows share each store."""
+    for j in range(len(result)):
+        result[j] = 0.0
+    for k in range(0, window, 4):
+        a, b, c, d = earlier[k, i], earlier[k + 1, i], earlier[k + 2, i], earlier[k + 3, i]
+        p, q, r, s = later[k], later[k + 1], later[k + 2], later[k + 3]
+        for j in range(len(result)):
+            result[j] += a * p[j] + b * q[j] + c * r[j] + d * s[j]
+
+
+@dataclass(frozen=True)
+class Anticor(Learner):
+    """Move money from recent winners to the laggards that have tended to follow them.
+
+    window: the length of the two consecutive windows that are correlated. It holds until both fill.
+
+    >>> import pandas as pd, portfolio as pf
+    >>> prices = pd.DataFrame({"EVEN": [1, 2] * 20, "ODD": [2, 1] * 20})
+    >>> print(pf.backtest(prices, learner=pf.Anticor(window=3)).wealth.learner.iloc[-1].round(2))
+    8315250544.52
+    """
+
+    name = "anticor"
+    update = _update
+    window: int = 30
+
+    def __post_init__(self) -> None:
+        require_number("window", self.window, at_least=2, at_most=LONGEST_WINDOW, whole=True)
+
+    def memory(self, setup: Setup, weights: Floats) -> State:
+        require_few_assets(self.name, len(weights))
+        return {"logs": np.zeros((2 * self.window, len(weights))), "seen": np.zeros(1, np.int64)}
+
+    def arguments(self, state: State) -> tuple[Any, ...]:
+        assets = len(state["weights"])
+        windows = np.zeros((2, self.window + 3, assets))  # rows of zeros complete the last four
+        return state["logs"], state["seen"], windows, np.empty((4, assets))

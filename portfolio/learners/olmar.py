@@ -1,0 +1,75 @@
+"""Online moving average reversion.
+
+Li and Hoi, "On-line portfolio selection with moving average reversion", ICML 2012. The exponential
+average is OLMAR-2 of Li, Hoi, Sahoo and Liu, Artificial Intelligence 2015.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from portfolio.arrays import Floats, Ints, State
+from portfolio.compiled import inner
+from portfolio.errors import require_number
+from portfolio.learners.base import Learner
+from portfolio.learners.reversion import LARGEST_FORECAST, moving_average, raise_return, warm_up
+from portfolio.learners.sizes import LONGEST_WINDOW
+from portfolio.strategy import Setup
+
+
+@inner
+def _update(
+    weights: Floats,
+    relatives: Floats,
+    past: Floats,
+    seen: Ints,
+    forecast: Floats,
+    eps: float,
+    alpha: float,
+) -> None:
+    if alpha > 0:
+        for i in range(len(weights)):
+            average = alpha + (1 - alpha) * past[0, i] / relatives[i]
+            forecast[i] = past[0, i] = min(average, LARGEST_FORECAST)
+    else:
+        moving_average(past, seen[0], relatives, forecast)
+        warm_up(len(past), seen[0], relatives, forecast)
+    if alpha > 0 or seen[0] > 0:  # the authors' toolbox sits out the first relative
+        raise_return(weights, forecast, eps)
+    seen[0] += 1
+
+
+@dataclass(frozen=True)
+class OLMAR(Learner):
+    """Moving average reversion: buy what has fallen furthest below its average price.
+
+    window: how many prices are averaged.
+    eps: move until a return to the averages would multiply wealth by this.
+    alpha: use an exponential average in place of the window, with this weight on the latest price.
+
+    >>> import pandas as pd, portfolio as pf
+    >>> prices = pd.DataFrame({"FLAT": 1.0, "SEESAW": [1, 2] * 20 + [1]})
+    >>> print(pf.backtest(prices, learner=pf.OLMAR(alpha=0.5)).wealth.learner.iloc[-1].round(2))
+    756603.77
+    """
+
+    name = "olmar"
+    update = _update
+    window: int = 5
+    eps: float = 10.0
+    alpha: float | None = None
+
+    def __post_init__(self) -> None:
+        require_number("window", self.window, at_least=2, at_most=LONGEST_WINDOW, whole=True)
+        require_number("eps", self.eps, at_least=1, at_most=1e12)
+        if self.alpha is not None:
+            require_number("alpha", self.alpha, above=0, below=1)
+
+    def memory(self, setup: Setup, weights: Floats) -> State:
+        past = np.ones((1 if self.alpha else self.window, len(weights)))
+        return {"past": past, "seen": np.zeros(1, np.int64)}
+
+    def arguments(self, state: State) -> tuple[Any, ...]:
+        forecast = np.empty_like(state["weights"])
+        return state["past"], state["seen"], forecast, float(self.eps), float(self.alpha or 0)

@@ -1,0 +1,152 @@
+"""What the pattern-matching learners share.
+
+They remember the rows that they have seen, pick the past windows that resemble the latest one, and
+hold the portfolio that would have grown fastest over the rows that followed those windows.
+"""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from functools import cache
+from typing import ClassVar
+
+import numpy as np
+
+from portfolio.arrays import Flags, Floats, Ints, State
+from portfolio.compiled import in_place_kernel, inner, kernel
+from portfolio.errors import require_number
+from portfolio.learners.base import observe
+from portfolio.learners.log_optimal import MOST_STEPS, log_optimal
+from portfolio.learners.sizes import require_room
+from portfolio.learners.solving import hold_where_unsolved
+from portfolio.market.rows import Rows
+from portfolio.online.simplex import normalise
+from portfolio.strategy import Setup, Strategy
+
+_ROWS_PER_CALL = 256  # so that Ctrl-C is heard
+
+
+class PatternMatcher(Strategy):
+    """A subclass gives `choose`, an `@inner` function that picks among the past windows.
+
+    It takes (products, sums, squares, cells, threshold, chosen). The first three have an entry
+    for each window, the latest last: the product of its returns with the latest window's, their
+    sum, and their sum of squares. A window has `cells` returns. It writes the positions that it
+    picks in `chosen`, and returns their number. It may overwrite the products.
+    """
+
+    choose: ClassVar[Callable[..., int]]
+    window: int
+    history: int
+
+    def __post_init__(self) -> None:
+        require_number("window", self.window, at_least=1, at_most=250, whole=True)
+        require_number("history", self.history, above=self.window, at_most=100_000, whole=True)
+
+    @property
+    @abstractmethod
+    def threshold(self) -> float:
+        """The setting that `choose` takes."""
+
+    def start(self, setup: Setup) -> State:
+        require_room(self.name, "history", self.history, len(setup.assets))
+        return {"first_weights": setup.weights.copy(), "past": np.empty((0, len(setup.assets)))}
+
+    def advance(self, state: State, rows: Rows) -> Floats:
+        proposals, solved = np.zeros_like(rows.relatives), np.ones(len(rows), bool)
+        walk = _compiled_walk(type(self).choose)
+        settings = int(self.window), int(self.history), self.threshold, MOST_STEPS
+        for first in range(0, len(rows), _ROWS_PER_CALL):
+            cut = slice(first, first + _ROWS_PER_CALL)
+            moved = rows.seen[cut].any(axis=1)
+            known = len(state["past"])
+            past = np.concatenate([state["past"], rows.relatives[cut][moved]])
+            _observe_all(past[known:], rows.seen[cut][moved], np.ones(len(rows.assets)))
+            wanted = rows.due[cut] & rows.listed[cut].any(axis=1)
+            if wanted.any():
+                market = past, known + moved.cumsum(), wanted, rows.listed[cut]
+                walk(*market, state["first_weights"], *settings, proposals[cut], solved[cut])
+            state["past"] = past[-self.history :]
+        return hold_where_unsolved(self.name, rows, proposals, solved)
+
+
+@in_place_kernel
+def _observe_all(relatives: Floats, seen: Flags, equal: Floats) -> None:
+    # An absent asset is given the equal-weight return. The learner's own would make the record
+    # depend on the rows that it was asked about.
+    for t in range(len(relatives)):
+        observe(equal, relatives[t], seen[t], relatives[t])
+
+
+@inner
+def _window_totals(past: Floats, window: int, sums: Floats, squares: Floats) -> None:
+    """The sum and the sum of squares of the returns in the window that starts on each row."""
+    for row in range(len(past)):
+        linear, quadratic = 0.0, 0.0
+        for i in range(past.shape[1]):
+            linear += past[row, i] - 1
+            quadratic += (past[row, i] - 1) ** 2
+        sums[row], squares[row] = linear, quadratic
+    for row in range(len(past) - window + 1):
+        for lag in range(1, window):
+            sums[row] += sums[row + lag]
+            squares[row] += squares[row + lag]
+
+
+@inner
+def _row_products(past: Floats, latest: Floats, products: Floats) -> None:
+    """The product of one row's returns with those of each past row."""
+    for row in range(len(past)):
+        product = 0.0
+        for i in range(len(latest)):
+            product += (past[row, i] - 1) * (latest[i] - 1)
+        products[row] = product
+
+
+@cache
+def _compiled_walk(choose: Callable[..., int]) -> Callable[..., None]:
+    def walk(
+        past: Floats,
+        known: Ints,
+        wanted: Flags,
+        listed: Flags,
+        first_weights: Floats,
+        window: int,
+        history: int,
+        threshold: float,
+        most_steps: int,
+        proposals: Floats,
+        solved: Flags,
+    ) -> None:
+        sums, squares, products = np.empty(len(past)), np.empty(len(past)), np.empty(len(past))
+        chosen = np.empty(len(past), np.int64)
+        # Consecutive windows share all their rows but one, so products are kept row by row.
+        by_row, done = np.empty((window, len(past))), 0
+        _window_totals(past, window, sums, squares)
+        for t in range(len(proposals)):
+            if not wanted[t]:
+                continue
+            weights = proposals[t]
+            for i in range(len(weights)):
+                weights[i] = (first_weights[i] + 1e-200) * listed[t, i]
+            normalise(weights)
+            oldest, latest = max(0, known[t] - history), known[t] - window
+            if latest <= oldest:
+                continue
+            for row in range(max(done, latest), known[t]):
+                _row_products(past[oldest : row + 1], past[row], by_row[row % window, oldest:])
+            done, count = known[t], latest + 1 - oldest
+            for k in range(count):
+                products[k] = 0.0
+            for lag in range(window):
+                lagged = by_row[(latest + lag) % window, oldest + lag :]
+                for k in range(count):
+                    products[k] += lagged[k]
+            totals = sums[oldest : latest + 1], squares[oldest : latest + 1]
+            picked = choose(products[:count], *totals, window * len(weights), threshold, chosen)
+            if picked:
+                following = past[oldest + window :]
+                solved[t] = log_optimal(following, chosen[:picked], listed[t], weights, most_steps)
+
+    # Each copy is cached under its learner's name, and goes stale with that learner's source.
+    walk.__module__, walk.__qualname__ = choose.__module__, f"walk_{choose.__name__}"
+    return kernel(walk)

@@ -1,0 +1,90 @@
+"""What the mean-reversion learners share: forecasts, and the passive-aggressive step."""
+
+import math
+
+from portfolio.arrays import Floats
+from portfolio.compiled import inner
+from portfolio.online.simplex import dot, project_to_simplex, total
+
+NOISE = 1e-24
+"""A variance this small beside the squared mean is rounding error, which no step may follow."""
+LARGEST_FORECAST = 1e60
+"""Keeps squares and products finite after any run of crashes."""
+
+
+@inner
+def drift(weights: Floats, relatives: Floats) -> None:
+    """Let weights move with prices."""
+    scale = 1 / dot(weights, relatives)
+    for i in range(len(weights)):
+        weights[i] *= relatives[i] * scale
+
+
+@inner
+def moving_average(past: Floats, seen: int, relatives: Floats, forecast: Floats) -> None:
+    """Forecast the relatives that would return each price to its mean over a window.
+
+    `past` has a row for each price in the window, as a multiple of the latest, and starts as
+    ones. `seen` counts the relatives before these.
+    """
+    window = len(past)
+    for i in range(len(relatives)):
+        forecast[i] = 1 / relatives[i]
+    for row in range(window):
+        for i in range(len(relatives)):
+            past[row, i] = min(past[row, i] * forecast[i], LARGEST_FORECAST)
+    for i in range(len(relatives)):
+        past[seen % window, i] = 1.0
+    mean_of_rows(past, window, forecast)
+
+
+@inner
+def warm_up(window: int, seen: int, relatives: Floats, forecast: Floats) -> None:
+    """For the first `window` relatives, forecast the latest, as Li and Hoi's toolbox does."""
+    if seen < window:
+        for i in range(len(relatives)):
+            forecast[i] = relatives[i]
+
+
+@inner
+def mean_of_rows(table: Floats, rows: int, mean: Floats) -> None:
+    """Average a table's first rows."""
+    for i in range(len(mean)):
+        mean[i] = 0.0
+    share = 1 / rows
+    for row in range(rows):
+        for i in range(len(mean)):
+            mean[i] += share * table[row, i]
+
+
+@inner
+def centre(signal: Floats) -> float:
+    """Subtract the mean in place; return the sum of squares left, infinite if it is only noise."""
+    mean = total(signal) / len(signal)
+    for i in range(len(signal)):
+        signal[i] -= mean
+    squares = dot(signal, signal)
+    return squares if squares > NOISE * len(signal) * mean * mean else math.inf
+
+
+@inner
+def move(weights: Floats, direction: Floats, step: float) -> None:
+    """Take a step, and return to the simplex."""
+    if step != 0:
+        for i in range(len(weights)):
+            weights[i] += step * direction[i]
+        project_to_simplex(weights)
+
+
+@inner
+def raise_return(weights: Floats, forecast: Floats, eps: float) -> None:
+    """Take the shortest step after which weights . forecast >= eps. Overwrites the forecast."""
+    shortfall = max(0.0, eps - dot(weights, forecast))
+    move(weights, forecast, shortfall / centre(forecast))
+
+
+@inner
+def lower_return(weights: Floats, relatives: Floats, eps: float, cap: float, slack: float) -> None:
+    """The same for weights . relatives <= eps, with the step capped or slackened."""
+    excess = max(0.0, dot(weights, relatives) - eps)
+    move(weights, relatives, -min(cap, excess / (centre(relatives) + slack)))

@@ -1,0 +1,78 @@
+"""Reweighted price relative tracking.
+
+Lai, Yang, Fang and Wu, "Reweighted price relative tracking system for automatic portfolio
+optimization", IEEE Transactions on Systems, Man, and Cybernetics: Systems 2020.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from portfolio.arrays import Floats, Ints, State
+from portfolio.compiled import inner
+from portfolio.errors import require_number
+from portfolio.learners.base import Learner
+from portfolio.learners.reversion import LARGEST_FORECAST, centre, move, moving_average, warm_up
+from portfolio.learners.sizes import LONGEST_WINDOW
+from portfolio.online.simplex import dot
+from portfolio.strategy import Setup
+
+
+@inner
+def _update(
+    weights: Floats,
+    relatives: Floats,
+    forecast: Floats,
+    past: Floats,
+    seen: Ints,
+    stretch: Floats,
+    eps: float,
+    theta: float,
+) -> None:
+    moving_average(past, seen[0], relatives, stretch)
+    warm_up(len(past), seen[0], relatives, stretch)
+    seen[0] += 1
+    direction = relatives
+    for i in range(len(weights)):
+        carried = min(forecast[i] / relatives[i], LARGEST_FORECAST)
+        gamma = theta / (theta + carried)
+        direction[i] = forecast[i] = gamma + (1 - gamma) * carried
+    step = max(0.0, eps - dot(weights, forecast)) / centre(direction)
+    for i in range(len(weights)):
+        direction[i] *= stretch[i]
+    move(weights, direction, step)
+
+
+@dataclass(frozen=True)
+class RPRT(Learner):
+    """Reversion to an exponential average whose memory differs by asset, longest after a fall.
+
+    window: how many prices are in the moving average that scales each asset's step.
+    eps: move until the forecast would multiply wealth by this.
+    theta: more gives the latest price more weight in the average.
+
+    >>> import pandas as pd, portfolio as pf
+    >>> prices = pd.DataFrame({"FLAT": 1.0, "SEESAW": [1, 2] * 20 + [1]})
+    >>> print(pf.backtest(prices, learner=pf.RPRT()).wealth.learner.iloc[-1].round(2))
+    756603.77
+    """
+
+    name = "rprt"
+    update = _update
+    window: int = 5
+    eps: float = 50.0
+    theta: float = 0.8
+
+    def __post_init__(self) -> None:
+        require_number("window", self.window, at_least=2, at_most=LONGEST_WINDOW, whole=True)
+        require_number("eps", self.eps, at_least=1, at_most=1e12)
+        require_number("theta", self.theta, above=0, at_most=1e6)
+
+    def memory(self, setup: Setup, weights: Floats) -> State:
+        past = np.ones((self.window, len(weights)))
+        return {"forecast": np.ones_like(weights), "past": past, "seen": np.zeros(1, np.int64)}
+
+    def arguments(self, state: State) -> tuple[Any, ...]:
+        kept = state["forecast"], state["past"], state["seen"]
+        return *kept, np.empty_like(state["weights"]), float(self.eps), float(self.theta)

@@ -1,0 +1,112 @@
+"""Cover's universal portfolio, by sampling.
+
+Cover, "Universal portfolios", Mathematical Finance 1991. The sampled form is from Blum and Kalai,
+"Universal portfolios with and without transaction costs", Machine Learning 1999.
+"""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from portfolio.arrays import Flags, Floats, State
+from portfolio.compiled import in_place_kernel
+from portfolio.errors import require_number
+from portfolio.learners.base import SMALLEST_RELATIVE
+from portfolio.learners.sizes import require_room
+from portfolio.market.rows import Rows
+from portfolio.online.simplex import dot
+from portfolio.strategy import Setup, Strategy
+
+_TILE_CELLS = 2**20  # rows times samples in one matrix product
+
+
+@dataclass(frozen=True)
+class Universal(Strategy):
+    """Cover's universal portfolio: spread money over random constant mixes, and leave it there.
+
+    samples: how many mixes are drawn.
+    seed: fixes the draw.
+
+    >>> import pandas as pd, portfolio as pf
+    >>> prices = pd.DataFrame({"FLAT": 1.0, "SEESAW": [1, 2] * 20 + [1]})
+    >>> print(pf.backtest(prices, learner=pf.Universal()).wealth.learner.iloc[-1].round(2))
+    5.89
+    """
+
+    name = "universal"
+    samples: int = 10_000
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        require_number("samples", self.samples, at_least=1, whole=True)
+        require_number("seed", self.seed, at_least=0, below=2**32, whole=True)
+
+    def start(self, setup: Setup) -> State:
+        assets = len(setup.assets)
+        require_room(self.name, "samples", self.samples, assets)
+        # The Dirichlet law whose mean is 10% of the way to uniform. Rounding makes it exactly
+        # Cover's uniform law when the first weights are equal.
+        concentration = (0.9 * assets * setup.weights + 0.1).round(9)
+        return {"concentration": concentration, "wealth": np.full(self.samples, 1 / self.samples)}
+
+    def advance(self, state: State, rows: Rows) -> Floats:
+        mixes = _draw(tuple(state["concentration"].tolist()), self.samples, self.seed)
+        proposals = np.zeros_like(rows.relatives)
+        awake = np.maximum(rows.relatives, SMALLEST_RELATIVE) * rows.seen
+        wanted = rows.due & rows.listed.any(axis=1)
+        size = max(_TILE_CELLS // self.samples, 1)
+        tile = np.empty((min(size, len(rows)), self.samples))
+        # Each mix is spread over the listed assets, so an absent one earns that mix's own return.
+        # Rows are taken in runs with the same assets listed before and after them.
+        masks = np.hstack([rows.seen, rows.listed])
+        starts = [0, *(np.flatnonzero((masks[1:] != masks[:-1]).any(axis=1)) + 1).tolist()]
+        for start, stop in zip(starts, [*starts[1:], len(rows)], strict=True):
+            before, after = (_scaling(mixes, mask[start]) for mask in (rows.seen, rows.listed))
+            for first in range(start, stop, size):
+                cut = slice(first, min(first + size, stop))
+                table = np.matmul(awake[cut], mixes.T, out=tile[: cut.stop - first])
+                count = _compound(state["wealth"], before, after, wanted[cut], table)
+                weights = (table[:count] @ mixes) * rows.listed[start]
+                proposals[cut][wanted[cut]] = weights / weights.sum(axis=1, keepdims=True)
+        return proposals
+
+
+@lru_cache(maxsize=2)
+def _draw(concentration: tuple[float, ...], samples: int, seed: int) -> Floats:
+    """The mixes, which are drawn again and not stored: NumPy never changes this generator."""
+    mixes = np.random.RandomState(seed).dirichlet(concentration, samples)
+    np.maximum(mixes, 1e-30, out=mixes)
+    mixes.flags.writeable = False
+    return mixes
+
+
+def _scaling(mixes: Floats, present: Flags) -> Floats:
+    """What makes each mix sum to 1 over these assets."""
+    if present.all() or not present.any():
+        return np.ones(len(mixes))
+    scaling: Floats = 1 / (mixes @ present.astype(float))
+    return scaling
+
+
+@in_place_kernel
+def _compound(wealth: Floats, before: Floats, after: Floats, wanted: Flags, table: Floats) -> int:
+    """Grow the mixes' shares of wealth by each row of the table.
+
+    The table's first rows become the stakes in the mixes on the wanted rows; returns their number.
+    """
+    count = 0
+    for t in range(len(table)):
+        growth = table[t]
+        for k in range(len(wealth)):
+            growth[k] *= before[k]
+        gain = dot(wealth, growth)
+        if gain > 0:  # or else nothing was listed
+            scale = 1 / gain
+            for k in range(len(wealth)):
+                wealth[k] = max(wealth[k] * growth[k] * scale, 1e-200)
+        if wanted[t]:
+            for k in range(len(wealth)):
+                table[count, k] = wealth[k] * after[k]
+            count += 1
+    return count

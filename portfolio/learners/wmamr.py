@@ -1,0 +1,57 @@
+"""Weighted moving average mean reversion, with equal weights across the window.
+
+Gao and Zhang, "Weighted moving average passive aggressive algorithm for online portfolio
+selection", IHMSC 2013.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from portfolio.arrays import Floats, Ints, State
+from portfolio.compiled import inner
+from portfolio.errors import require_number
+from portfolio.learners.base import Learner
+from portfolio.learners.reversion import lower_return, mean_of_rows
+from portfolio.learners.sizes import LONGEST_WINDOW
+from portfolio.strategy import Setup
+
+
+@inner
+def _update(weights: Floats, relatives: Floats, recent: Floats, seen: Ints, eps: float) -> None:
+    for i in range(len(weights)):
+        recent[seen[0] % len(recent), i] = relatives[i]
+    seen[0] += 1
+    mean_of_rows(recent, min(seen[0], len(recent)), relatives)
+    lower_return(weights, relatives, eps, math.inf, 0.0)
+
+
+@dataclass(frozen=True)
+class WMAMR(Learner):
+    """PAMR on the mean of the latest returns: sell the window's winners and buy its losers.
+
+    window: how many returns are averaged.
+    eps: move until the average row would have multiplied wealth by no more than this.
+
+    >>> import pandas as pd, portfolio as pf
+    >>> prices = pd.DataFrame({"FLAT": 1.0, "SEESAW": [1, 2] * 20 + [1]})
+    >>> print(pf.backtest(prices, learner=pf.WMAMR(window=3)).wealth.learner.iloc[-1].round(2))
+    1.5
+    """
+
+    name = "wmamr"
+    update = _update
+    window: int = 5
+    eps: float = 0.5
+
+    def __post_init__(self) -> None:
+        require_number("window", self.window, at_least=1, at_most=LONGEST_WINDOW, whole=True)
+        require_number("eps", self.eps, at_least=0)
+
+    def memory(self, setup: Setup, weights: Floats) -> State:
+        return {"recent": np.ones((self.window, len(weights))), "seen": np.zeros(1, np.int64)}
+
+    def arguments(self, state: State) -> tuple[Any, ...]:
+        return state["recent"], state["seen"], float(self.eps)
