@@ -1,0 +1,147 @@
+"""What `init` and `rebalance` share: their inputs, the rules for orders, and their output."""
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from portfolio.cli.price_options import PriceSource, price_options
+from portfolio.display import notify
+from portfolio.errors import PortfolioError, SettingError
+
+if TYPE_CHECKING:
+    from portfolio.reports.account import Rebalance
+
+_PATH = click.Path(path_type=Path)
+
+_INPUTS = [
+    click.option(
+        "--holdings", type=_PATH, metavar="FILE", help="A broker export, or symbol,quantity."
+    ),
+    click.option("--broker-account", metavar="NUMBER", help="Which, where the file lists several."),
+    click.option(
+        "--prices",
+        type=_PATH,
+        multiple=True,
+        help="A file or folder of prices. Repeat it for several.",
+    ),
+    click.option(
+        "--traded",
+        type=_PATH,
+        multiple=True,
+        help="Closes as traded, to size orders.  [default: those in --prices]",
+    ),
+    click.option("--date", metavar="DATE", help="The day of the run.  [default: today]"),
+    click.option("--halted", metavar="SYMBOL", multiple=True, help="It really has no price today."),
+    click.option("--out", type=_PATH, metavar="FILE.csv", help="Write the orders here."),
+    click.option("--overwrite", is_flag=True, help="Replace a file that is not earlier orders."),
+    click.option("--json", "as_json", is_flag=True, help="Print the run as JSON."),
+]
+# Name: (metavar, help). Values are checked by AccountRules, so flags and Python agree.
+_RULES = {
+    "lot": ("SHARES", "Trade in multiples of this: 100, or by asset SPY=1,FUND=0.001."),
+    "min_trade": ("MONEY", "The smallest order."),
+    "cash_buffer": ("MONEY", "Cash that orders leave unspent."),
+    "fee": ("MONEY", "A fixed fee on each order."),
+    "band": ("FRACTION", "Skip trading while floors hold and weights are this near the target."),
+    "max_age": ("DAYS", "Older prices are stale.  [default: 5]"),
+    "price_gap": ("FRACTION", "The most that the broker's price may differ.  [default: 0.05]"),
+    "tolerance": ("FRACTION", "The largest unexplained change in value.  [default: 0.005]"),
+}
+_SWITCHES = [
+    click.option("--fractional/--whole-shares", default=None, help="[default: whole shares]"),
+    click.option("--buy-only/--allow-sales", default=None, help="Never sell, as for tax reasons."),
+    click.option("--unmanaged", metavar="SYMBOL", multiple=True, help="Leave this holding alone."),
+]
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    """The values of those options."""
+
+    holdings: Path | None
+    broker_account: str | None
+    prices: tuple[Path, ...]
+    traded: tuple[Path, ...]
+    date: str | None
+    halted: tuple[str, ...]
+    out: Path | None
+    overwrite: bool
+    as_json: bool
+    price_source: PriceSource
+    rules: dict[str, Any]
+
+    def load(self, account: Path) -> dict[str, Any]:
+        """The keywords that `Account.init` and `Account.rebalance` share."""
+        from portfolio.live.holdings import read_holdings
+        from portfolio.reports.account import require_orders_file
+
+        source = self.price_source
+        if self.holdings is None:
+            raise SettingError("give the account's holdings with --holdings FILE")
+        if not self.prices and source.tickers is None:
+            raise SettingError("give prices with --prices FILE or --tickers SPY,TLT")
+        if source.input != "prices" and not self.traded:
+            raise SettingError(f"{source.input} cannot size orders; add closes with --traded FILE")
+        if self.out is not None:
+            if self.out.resolve() in {p.resolve() for p in (account, self.holdings, *self.prices)}:
+                raise SettingError(f"--out {self.out} is one of this run's inputs")
+            require_orders_file(self.out, self.overwrite)
+        holdings = read_holdings(self.holdings, account=self.broker_account, decimal=source.decimal)
+        prices = source.load(self.prices)
+        assert prices is not None
+        if self.traded:
+            files = PriceSource(date_order=source.date_order, decimal=source.decimal)
+            traded = files.load(self.traded, adjusted=False)
+        else:
+            traded = source.load(self.prices, adjusted=False)
+        for notice in prices.attrs.pop("notices", ()):
+            notify(notice)
+        inputs = {"holdings": holdings, "prices": prices, "traded": traded}
+        return {**inputs, "date": self.date, "halted": self.halted, **self.rules}
+
+    def show(self, run: "Rebalance") -> None:
+        """Print a run, and write its orders."""
+        from portfolio.reports.summary import to_json
+
+        for notice in run.notices:
+            notify(notice)
+        if self.out is not None:
+            try:
+                run.save_orders(self.out, overwrite=self.overwrite)
+            except PortfolioError as error:
+                again = "The same command with another --out gives the same orders"
+                saved = "" if run.outcome == "dry run" else "The run is saved. "
+                raise PortfolioError(f"{error}. {saved}{again}") from error
+        click.echo(to_json(run.summary()) if self.as_json else str(run))
+
+
+def run_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Add the options to a command, which receives them as one keyword, `options`."""
+
+    @functools.wraps(command)
+    def gathered(*arguments: Any, **given: Any) -> Any:
+        from portfolio.engine.specs import parse_pairs, parse_value
+
+        rules = {name: given.pop(name) for name in ("fractional", "buy_only", "unmanaged", *_RULES)}
+        rules = {name: value for name, value in rules.items() if value not in (None, ())}
+        for name in _RULES.keys() & rules.keys():
+            text = rules[name]
+            if "%" in text and _RULES[name][0] != "FRACTION":
+                raise SettingError(f"--{name.replace('_', '-')} is not a percentage, as {text} is")
+            rules[name] = parse_pairs(text, name) if "=" in text else parse_value(text)
+        given["rules"] = rules
+        options = RunOptions(**{field.name: given.pop(field.name) for field in fields(RunOptions)})
+        return command(*arguments, options=options, **given)
+
+    decorated = price_options(gathered)
+    rules = [
+        click.option(f"--{name.replace('_', '-')}", metavar=metavar, help=text)
+        for name, (metavar, text) in _RULES.items()
+    ]
+    for option in reversed([*_INPUTS, *_SWITCHES, *rules]):
+        option(decorated)
+    return decorated

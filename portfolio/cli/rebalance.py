@@ -1,0 +1,54 @@
+"""portfolio rebalance"""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from portfolio.cli.account_options import RunOptions, run_options
+from portfolio.errors import SettingError
+
+TRADE_DUE = 3
+
+
+@click.command()
+@click.argument("account", type=click.Path(path_type=Path))
+@click.option("--deposit", type=float, metavar="MONEY", help="Paid in, and shown in the holdings.")
+@click.option("--withdraw", type=float, metavar="MONEY", help="To be raised, then taken out.")
+@click.option("--withdrawn", type=float, metavar="MONEY", help="Taken out already.")
+@click.option("--accept-change", is_flag=True, help="Count an unexplained change as a return.")
+@click.option("--dry-run", is_flag=True, help="Save nothing in the account.")
+@click.option("--check", is_flag=True, help=f"A dry run that exits {TRADE_DUE} if a trade is due.")
+@click.option("--undo", is_flag=True, help="Take back the last run.")
+@click.option("--remember", is_flag=True, help="Keep this run's rules for orders for later runs.")
+@run_options
+def rebalance(
+    account: Path, check: bool, dry_run: bool, undo: bool, options: RunOptions, **keywords: Any
+) -> None:
+    """Advance ACCOUNT over the prices since its last run, and print orders for your holdings.
+
+    A rerun for the same date replaces that run. No order is ever sent.
+    """
+    from portfolio.reports.account import Account
+
+    if undo:
+        _refuse_other_options()
+        run = Account(account).undo().summary()
+        click.echo(f"Took back run {run['run']:,}, of {run['date']}. Do not place its orders.")
+        return
+    opened = Account(account)
+    result = opened.rebalance(dry_run=dry_run or check, **keywords, **options.load(account))
+    options.show(result)
+    if check and result.trade_due:
+        click.get_current_context().exit(TRADE_DUE)
+
+
+def _refuse_other_options() -> None:
+    context = click.get_current_context()
+    for parameter in context.command.params:
+        source = context.get_parameter_source(parameter.name or "")
+        if source == click.ParameterSource.COMMANDLINE and parameter.name not in (
+            "account",
+            "undo",
+        ):
+            raise SettingError(f"--undo cannot be combined with {parameter.opts[0]}")

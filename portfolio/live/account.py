@@ -1,0 +1,328 @@
+"""A real account: holdings in, orders out. Nothing here ever sends an order."""
+
+import json
+import os
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import Any, Generic, Self, TypeAlias, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from portfolio.arrays import State
+from portfolio.engine.certificate import promise_in_words
+from portfolio.engine.listings import some
+from portfolio.engine.settings import Settings
+from portfolio.engine.specs import as_strategy, label_of, spec_of
+from portfolio.errors import DataError, SettingError
+from portfolio.live.flows import Flows
+from portfolio.live.inputs import (
+    Snapshot,
+    price_columns,
+    price_panel,
+    require_fresh,
+    row_of,
+    take_snapshot,
+)
+from portfolio.live.record import Run, history_of, ledger_of
+from portfolio.live.rules import RULE_NAMES, AccountRules, symbol_list
+from portfolio.live.run import Runner
+from portfolio.live.simulation import LiveSimulation
+from portfolio.live.store import UNDO_DEPTH, AccountError, Entry, Store, transaction
+from portfolio.market.panel import CASH, Panel
+
+Holdings: TypeAlias = "Mapping[Any, float] | pd.Series[float] | str | os.PathLike[str]"
+RunType = TypeVar("RunType", bound=Run)
+
+_ROLES = ("benchmark", "learner")
+
+
+class SavedAccount(Generic[RunType]):
+    """An account's file. `SavedAccount.init` starts one, and `SavedAccount(path)` opens it.
+
+    A benchmark or learner that is a Python object from no file cannot be saved, so it is given
+    again each time that the account is opened to rebalance.
+    """
+
+    run_type: type[RunType] = Run  # type: ignore[assignment]
+
+    def __init__(
+        self, path: str | os.PathLike[str], *, benchmark: Any = None, learner: Any = None
+    ) -> None:
+        self.path = Path(path)
+        self._given = {"benchmark": benchmark, "learner": learner}
+        with transaction(self.path, "read") as store:
+            self.definition = store.definition()
+
+    @classmethod
+    def init(
+        cls,
+        path: str | os.PathLike[str],
+        holdings: Holdings,
+        prices: pd.DataFrame,
+        *,
+        traded: pd.DataFrame | None = None,
+        date: Any = None,
+        warm_up: bool = True,
+        halted: str | Collection[str] = (),
+        **keywords: Any,
+    ) -> Self:
+        """Start the promise from these holdings. The first orders are in `last_run`.
+
+        prices: adjusted closes. Each column becomes an asset that the strategies may hold.
+        warm_up: show the learner the past prices.
+        keywords: the settings of `backtest`, fixed from now on, and any `AccountRules`.
+        The rest are as for `rebalance`.
+        """
+        path = Path(path)
+        rules = AccountRules().changed({k: keywords.pop(k) for k in RULE_NAMES if k in keywords})
+        settings = Settings.of(**keywords)
+        panel, snapshot = _opening(settings, rules, holdings, prices, traded, date, halted)
+        simulation = LiveSimulation.begin(panel, settings, snapshot.values, warm_up=warm_up)
+        definition = {
+            "since": snapshot.date,
+            "assets": snapshot.assets,
+            "columns": panel.frame.columns.tolist(),
+            "settings": settings.to_dict(),
+            "warm_up": bool(warm_up),
+            "promise": promise_in_words(settings),
+            "labels": {role: label_of(getattr(settings, role)) for role in _ROLES},
+        }
+        start, interval = simulation.saved(), simulation.advance(len(panel) - 1)
+        entry = Runner(simulation, interval, snapshot, rules, Flows(), None).run()
+        entry.summary["saved_rules"] = rules.to_dict()
+        with transaction(path, "create") as store:
+            if store.is_empty:
+                store.create(definition, start)
+            else:
+                _require_same_start(store, definition)
+            if store.write(entry, simulation.saved()):
+                store.write_state(0, start)
+        return cls(path, **{role: getattr(settings, role) for role in _ROLES})
+
+    def rebalance(
+        self,
+        holdings: Holdings,
+        prices: pd.DataFrame,
+        *,
+        traded: pd.DataFrame | None = None,
+        date: Any = None,
+        deposit: float | None = None,
+        withdraw: float | None = None,
+        withdrawn: float | None = None,
+        accept_change: bool = False,
+        halted: str | Collection[str] = (),
+        dry_run: bool = False,
+        remember: bool = False,
+        **rules: Any,
+    ) -> RunType:
+        """Advance to the last row of prices, and choose orders for these holdings.
+
+        A run for the same row as the last replaces it, and keeps its flows unless any is given.
+
+        holdings: quantities by symbol, with cash as CASH, or a file for `read_holdings`.
+        prices: adjusted closes, back to the last run at least.
+        traded: closes as traded, which size the orders; by default the last adjusted ones.
+        date: the day of the run, today by default. Later prices are ignored.
+        deposit, withdrawn: money that has entered or left since the last run.
+        withdraw: money that the orders should raise, to be taken out before the next run.
+        accept_change: count a change in value that nothing explains as a gain or loss.
+        halted: assets that really have no price today.
+        rules: `AccountRules` for this run, and with `remember` for later ones too.
+        """
+        declared = {"deposit": deposit, "withdraw": withdraw, "withdrawn": withdrawn}
+        flows = Flows(**{name: amount for name, amount in declared.items() if amount is not None})
+        holdings, notices = _read(holdings), list(getattr(prices, "attrs", {}).get("notices", ()))
+        with transaction(self.path, "read" if dry_run else "write") as store:
+            store.verify()
+            self.definition = store.definition()
+            last, *earlier = store.latest(2)
+            saved_rules = AccountRules(**last.summary["saved_rules"])
+            in_force = saved_rules.changed(rules)
+            state = store.state(last.number)
+            gone = set(self.definition["assets"]) - self._listed(state)
+            panel = price_panel(prices, self.definition["columns"], date, in_force.max_age, gone)
+
+            previous: Entry | None = last
+            if rerun := _is_rerun(panel, last):
+                previous, state = earlier[0] if earlier else None, store.state(last.number - 1)
+                if all(amount is None for amount in declared.values()):
+                    flows = Flows(**{name: last.summary[name] for name in declared})
+                    if flows != Flows():
+                        notices.append(f"Kept from the earlier run for this date: {flows}.")
+            if previous is None and flows.arrived:
+                flows = Flows(withdraw=flows.withdraw)
+                notices.append("The promise starts today from these holdings, flows included.")
+
+            simulation, entry = self._run(
+                panel, state, previous, holdings, traded, in_force, flows, halted, accept_change
+            )
+            entry.summary["saved_rules"] = (in_force if remember else saved_rules).to_dict()
+            if dry_run:
+                return self.run_type(entry, self.definition, "dry run", notices)
+            if not store.write(entry, simulation.saved()):
+                return self.run_type(entry, self.definition, "unchanged", notices)
+        return self.run_type(entry, self.definition, "replaced" if rerun else "saved", notices)
+
+    def undo(self) -> RunType:
+        """Take back the last run, and return it. Orders already placed are not affected."""
+        with transaction(self.path, "write") as store:
+            store.verify()
+            (last,) = store.latest(1)
+            if last.number == 1:
+                raise AccountError(
+                    f"{self.path} has only its first run. Rerun that date to correct it, or "
+                    "delete the file to start again"
+                )
+            # The run that becomes the last must still be open to a rerun.
+            if not store.state(last.number - 2):
+                raise AccountError(f"{self.path} can take back at most {UNDO_DEPTH} runs in a row")
+            store.remove(last.number)
+        return self.run_type(last, self.definition, "undone")
+
+    @property
+    def last_run(self) -> RunType:
+        with transaction(self.path, "read") as store:
+            store.verify()
+            return self.run_type(store.latest(1)[0], self.definition)
+
+    @property
+    def runs(self) -> list[RunType]:
+        """Every run, oldest first."""
+        return [self.run_type(entry, self.definition) for entry in self._entries()]
+
+    @property
+    def ledger(self) -> pd.DataFrame:
+        """One row for each run: the accounts in money, flows, trading and the floors secured."""
+        return ledger_of(self._entries())
+
+    @property
+    def history(self) -> pd.DataFrame:
+        """The three accounts, the promised level and the cushion in money, on every row of prices.
+
+        Between runs, `safe` is what the holdings reported at the next run were worth. Money over
+        `units` is free of flows, and `run` marks the rows of runs.
+        """
+        return history_of(self._entries())
+
+    @property
+    def rules(self) -> AccountRules:
+        """The rules that the next run will use unless told otherwise."""
+        with transaction(self.path, "read") as store:
+            store.verify()
+            return AccountRules(**store.latest(1)[0].summary["saved_rules"])
+
+    @property
+    def settings(self) -> Settings:
+        """The settings with which the promise began."""
+        keywords = dict(self.definition["settings"])
+        for role, given in self._given.items():
+            label, in_python = self.definition["labels"][role], _is_python(keywords[role])
+            if given is not None:
+                strategy = as_strategy(given, role)
+                if _plain(spec_of(strategy)) != keywords[role] or label_of(strategy) != label:
+                    raise SettingError(
+                        f"{self.path} began with the {role} {label}, which cannot be changed"
+                    )
+                if in_python:
+                    keywords[role] = strategy
+            elif in_python:
+                raise SettingError(
+                    f"the {role} of {self.path}, {label}, is a Python object. Give it again, as "
+                    f"in Account(path, {role}=...)"
+                )
+        return Settings.of(**keywords)
+
+    def _entries(self) -> list[Entry]:
+        with transaction(self.path, "read") as store:
+            store.verify()
+            return store.entries()
+
+    def _listed(self, state: State) -> set[str]:
+        return set(np.compress(state["market.listed"], self.definition["assets"]).tolist())
+
+    def _run(
+        self,
+        panel: Panel,
+        state: State,
+        previous: Entry | None,
+        holdings: "Mapping[Any, float] | pd.Series[float]",
+        traded: pd.DataFrame | None,
+        rules: AccountRules,
+        flows: Flows,
+        halted: str | Collection[str],
+        accept_change: bool,
+    ) -> tuple[LiveSimulation, Entry]:
+        first = row_of(panel, previous.summary["date"]) if previous else len(panel) - 1
+        simulation = LiveSimulation.resume(panel, self.settings, state)
+        priced_since = panel.frame.columns[np.flatnonzero((panel.values[first + 1 :] > 0).any(0))]
+        require_fresh(panel, {*self._listed(state), *priced_since}, symbol_list(halted))
+        interval = simulation.advance(first)
+        listed = set(np.compress(simulation.listed, self.definition["assets"]).tolist())
+        snapshot = take_snapshot(panel, holdings, traded, rules, listed)
+        runner = Runner(simulation, interval, snapshot, rules, flows, previous, accept_change)
+        return simulation, runner.run()
+
+
+def _opening(
+    settings: Settings,
+    rules: AccountRules,
+    holdings: Holdings,
+    prices: pd.DataFrame,
+    traded: pd.DataFrame | None,
+    date: Any,
+    halted: str | Collection[str],
+) -> tuple[Panel, Snapshot]:
+    """Check all that a new account starts from."""
+    named: set[str] = set()
+    for role in _ROLES:
+        strategy = getattr(settings, role)
+        if strategy.sees_future:
+            raise SettingError(
+                f"the {role}, {label_of(strategy)}, sees the future, so it cannot run an account"
+            )
+        named |= set(strategy.named_assets())
+    if both := sorted(named & set(rules.unmanaged)):
+        raise SettingError(f"{some(both, len(both))} cannot be unmanaged: the strategy names it")
+    panel = price_panel(prices, price_columns(prices, rules.unmanaged), date, rules.max_age, ())
+    latest = panel.frame.tail(settings.stale_after).ffill().iloc[-1]
+    listed = set(latest.index[latest > 0])
+    require_fresh(panel, listed | named, symbol_list(halted))
+    return panel, take_snapshot(panel, _read(holdings), traded, rules, listed | {CASH})
+
+
+def _require_same_start(store: Store, definition: dict[str, Any]) -> None:
+    """`init` may repeat or correct itself, but must never wipe out an account."""
+    store.verify()
+    if store.definition() != _plain(definition) or store.latest(1)[0].number > 1:
+        raise AccountError(
+            f"{store.path} is an account already, begun on {store.definition()['since']}. Use "
+            "`portfolio rebalance`, or choose another name to start afresh"
+        )
+
+
+def _is_rerun(panel: Panel, last: Entry) -> bool:
+    today, then = panel.frame.index[-1], pd.Timestamp(last.summary["date"])
+    if today < then:
+        raise DataError(
+            f"the prices end on {panel.when(len(panel) - 1)}, before the last run, on "
+            f"{last.summary['date']}. Give fresh prices, or take that run back with --undo"
+        )
+    return bool(today == then)
+
+
+def _read(holdings: Holdings) -> "Mapping[Any, float] | pd.Series[float]":
+    if not isinstance(holdings, str | os.PathLike):
+        return holdings
+    from portfolio.live.holdings import read_holdings
+
+    return read_holdings(holdings)
+
+
+def _is_python(spec: Any) -> bool:
+    return ' (Python)"' in json.dumps(spec)
+
+
+def _plain(value: Any) -> Any:
+    """A value as it comes back from the file."""
+    return json.loads(json.dumps(value))

@@ -1,0 +1,205 @@
+"""One run's prices and holdings, checked against each other and against the account."""
+
+import math
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from portfolio.arrays import Floats
+from portfolio.engine.listings import some
+from portfolio.errors import DataError, SettingError, suggestion
+from portfolio.live.rules import AccountRules
+from portfolio.market.panel import CASH, Panel, date_text
+
+_DAY = np.timedelta64(1, "D")
+
+
+@dataclass(frozen=True, eq=False)
+class Snapshot:
+    """The real account on the last row of prices. Arrays follow `assets`, with CASH last."""
+
+    panel: Panel
+    """Adjusted prices, in the columns with which the account began."""
+    assets: tuple[str, ...]
+    held: Floats
+    prices: Floats
+    """As traded. A halted asset has its last, one that is gone 0, and CASH 1."""
+
+    @property
+    def values(self) -> Floats:
+        return self.held * self.prices
+
+    @property
+    def date(self) -> str:
+        return self.panel.when(len(self.panel) - 1)
+
+
+def price_panel(
+    prices: pd.DataFrame, columns: Sequence[str], date: Any, max_age: int, gone: Collection[str]
+) -> Panel:
+    """The account's columns up to the day of the run. Those of `gone` may be absent."""
+    table, today = _dated(prices, "prices"), _day(date)
+    if missing := [name for name in columns if name not in table and name not in gone]:
+        raise DataError(
+            f"the prices have no column for {some(missing, len(missing))}, which the account "
+            f"trades.{suggestion(missing[0], table.columns)}"
+        )
+    first = table.index[0]
+    # A row on which only other columns have a price is another market's working day.
+    table = table[table.index < today + _DAY].reindex(columns=list(columns)).dropna(how="all")
+    if table.empty:
+        raise DataError(
+            f"there is no price up to {date_text(today)}; the prices begin on {date_text(first)}"
+        )
+    last = table.index[-1]
+    if (age := (today - last.normalize()).days) > max_age:
+        raise DataError(
+            f"the prices are stale: the last are of {date_text(last)}, {age:,} days before "
+            f"{date_text(today)}. Give fresh prices, or --date for a run in the past "
+            f"(--max-age is {max_age})"
+        )
+    return Panel.of(table)
+
+
+def price_columns(prices: pd.DataFrame, unmanaged: Collection[str]) -> list[str]:
+    """The assets that a new account will trade."""
+    left_out = {symbol.casefold() for symbol in unmanaged}
+    return [name for name in _dated(prices, "prices").columns if name.casefold() not in left_out]
+
+
+def row_of(panel: Panel, date: str) -> int:
+    """The row of the last run."""
+    index = panel.frame.index
+    if (row := int(index.get_indexer(pd.Index([pd.Timestamp(date)]))[0])) < 0:
+        lack = "have no row for" if index[0] < pd.Timestamp(date) else "do not reach back to"
+        raise DataError(
+            f"the prices, which begin on {panel.when(0)}, {lack} the last run, on {date}. Give a "
+            "history that includes that day: both ends of a return must come from one table"
+        )
+    return row
+
+
+def take_snapshot(
+    panel: Panel,
+    holdings: "Mapping[Any, float] | pd.Series[float]",
+    traded: pd.DataFrame | None,
+    rules: AccountRules,
+    listed: Collection[str],
+) -> Snapshot:
+    """Value the holdings at traded prices. `listed` assets have a value even on a blank row."""
+    assets = (*(name for name in panel.assets if name != CASH), CASH)
+    held, quoted = _quantities(holdings, assets, rules.unmanaged, listed)
+    prices = np.append(_traded_prices(panel, traded, assets[:-1]), 1.0)
+    prices *= [name in listed or name == CASH for name in assets]
+    snapshot = Snapshot(panel, assets, held, prices)
+    for i in np.flatnonzero((held > 0) & (prices == 0)):
+        if panel.frame[assets[i]].iloc[-1] != 0:
+            raise DataError(
+                f"{assets[i]} is among the holdings, but is not listed on {snapshot.date}. "
+                f"Give its prices, or leave it out with --unmanaged {assets[i]}"
+            )
+    for i in np.flatnonzero((np.abs(quoted - prices) > rules.price_gap * prices) & (prices > 0)):
+        raise DataError(
+            f"{assets[i]} is {prices[i]:,.6g} in the prices on {snapshot.date}, but "
+            f"{quoted[i]:,.6g} at the broker. Check the symbol, the currency, any split and that "
+            f"both files are fresh; if the market moved that far, raise --price-gap "
+            f"(now {rules.price_gap:g})"
+        )
+    if not snapshot.values.sum() > 0:
+        raise DataError(f"the holdings are worth {snapshot.values.sum():,.2f}: nothing to invest")
+    return snapshot
+
+
+def require_fresh(panel: Panel, expected: Collection[str], halted: Collection[str]) -> None:
+    """Refuse a blank last price for an asset that should have one."""
+    for name in set(halted) - set(panel.assets):
+        hint = suggestion(name, panel.assets)
+        raise SettingError(f"halted names {name}, which is not one of the account's assets.{hint}")
+    blank = panel.frame.columns[np.isnan(panel.values[-1])]
+    if stale := [name for name in blank if name in expected and name not in halted]:
+        last = panel.frame[stale[0]].last_valid_index()
+        end = "has none at all" if last is None else f"ends on {date_text(last)}"
+        raise DataError(
+            f"stale prices: there is none on {panel.when(len(panel) - 1)} for "
+            f"{some(stale, len(stale))} ({stale[0]} {end}). Give fresh prices, "
+            f"or --halted {stale[0]} if it really cannot be traded"
+        )
+
+
+def _dated(table: pd.DataFrame, what: str) -> pd.DataFrame:
+    panel = Panel.of(table)
+    if panel.dates is None:
+        raise DataError(f"a real account needs {what} with dates")
+    names = [str(label) for label in panel.frame.columns]
+    return pd.DataFrame(panel.values, pd.DatetimeIndex(panel.dates), names, copy=False)
+
+
+def _day(date: Any) -> pd.Timestamp:
+    if date is None:
+        return pd.Timestamp.now().normalize()
+    try:
+        day = pd.Timestamp(pd.Timestamp.fromisoformat(str(date)))
+    except ValueError as error:
+        raise SettingError(f"date must be written YYYY-MM-DD, not {date!r}") from error
+    return day.tz_localize(None).normalize()
+
+
+def _traded_prices(panel: Panel, traded: pd.DataFrame | None, assets: Sequence[str]) -> Floats:
+    """Each asset's price as traded on the last day on which it has an adjusted one; else 0."""
+    adjusted = panel.frame[list(assets)].to_numpy()
+    rows = len(panel) - 1 - np.isnan(adjusted[::-1]).argmin(axis=0)
+    columns = np.arange(len(assets))
+    latest: Floats = np.nan_to_num(adjusted[rows, columns])
+    if traded is None:
+        return latest
+    table = _dated(traded, "traded prices").reindex(panel.frame.index, columns=list(assets))
+    prices: Floats = np.where(latest > 0, table.to_numpy()[rows, columns], 0.0)
+    for i in np.flatnonzero((latest > 0) & ~(prices > 0)).tolist():
+        raise DataError(f"there is no traded price for {assets[i]} on {panel.when(rows[i])}")
+    return prices
+
+
+def _quantities(
+    holdings: Any, assets: Sequence[str], unmanaged: Collection[str], listed: Collection[str]
+) -> tuple[Floats, Floats]:
+    """What is held of each asset, and the broker's price for it or NaN."""
+    if not isinstance(holdings, Mapping | pd.Series):
+        raise DataError(
+            f"holdings must be quantities by symbol or the name of a file, not {holdings!r:.60}"
+        )
+    position = {name.casefold(): i for i, name in enumerate(assets)}
+    position |= {name: i for i, name in enumerate(assets)}
+    left_out = {symbol.casefold() for symbol in unmanaged}
+    for name in assets:
+        if name.casefold() in left_out and (name in listed or name == CASH):
+            raise SettingError(f"{name} cannot be unmanaged: it is one of the account's assets")
+    quotes = holdings.attrs.get("prices", {}) if isinstance(holdings, pd.Series) else {}
+    held, quoted = np.full((2, len(assets)), np.nan)
+    outside = []
+    for label, quantity in holdings.items():
+        symbol = str(label)
+        if symbol.casefold() in left_out:
+            continue
+        if isinstance(quantity, bool) or not (
+            isinstance(quantity, Real) and math.isfinite(quantity)
+        ):
+            raise DataError(f"the quantity of {symbol} is {quantity!r}, not a number")
+        if (i := position.get(symbol, position.get(symbol.casefold()))) is None:
+            outside += [symbol] if quantity else []
+        elif quantity < 0 and assets[i] != CASH:
+            raise DataError(f"{symbol} is held short ({quantity:g}); accounts are long-only")
+        elif not np.isnan(held[i]):
+            raise DataError(f"the holdings name {assets[i]} twice")
+        else:
+            held[i], quoted[i] = quantity, quotes.get(symbol, np.nan)
+    if outside:
+        raise DataError(
+            f"the holdings include {some(outside, len(outside))}, outside the strategy's assets "
+            f"({some(list(assets), len(assets))}).{suggestion(outside[0], assets)} "
+            f"To leave a holding alone, add --unmanaged {outside[0]}"
+        )
+    return np.nan_to_num(held), quoted

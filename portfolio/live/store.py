@@ -1,0 +1,191 @@
+"""The account's file: one SQLite database, changed only by whole transactions.
+
+Every row carries a checksum, because SQLite notices damage to its own structure but not to the
+values that it holds. Only JSON and raw numbers are stored, so reading runs no code.
+"""
+
+import json
+import sqlite3
+import zlib
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from portfolio.arrays import State
+from portfolio.errors import PortfolioError
+
+FORMAT = 1
+UNDO_DEPTH = 10
+"""The runs that can be taken back in a row. Older states are dropped, since some are large."""
+_PATIENCE_SECONDS = 60
+
+_TABLES = {
+    "account": "format INTEGER NOT NULL, definition TEXT NOT NULL",
+    "runs": "number INTEGER PRIMARY KEY, summary TEXT NOT NULL, positions TEXT NOT NULL",
+    "state": "run INTEGER NOT NULL, name TEXT NOT NULL, type TEXT NOT NULL, shape TEXT NOT NULL, "
+    "data BLOB NOT NULL",
+}
+_DAMAGE = {sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR}
+
+
+class AccountError(PortfolioError):
+    """An account's file that is missing, damaged, busy, too new or cannot be written."""
+
+
+class Entry(NamedTuple):
+    """One run in the ledger, as plain data. Runs are numbered from 1."""
+
+    number: int
+    summary: dict[str, Any]
+    positions: dict[str, list[Any]]
+
+
+class Store:
+    """An open transaction. State n follows run n; state 0 is that from which the first starts."""
+
+    def __init__(self, connection: sqlite3.Connection, path: Path) -> None:
+        self._execute, self.path = connection.execute, path
+
+    @property
+    def is_empty(self) -> bool:
+        return self._execute("SELECT 1 FROM sqlite_master").fetchone() is None
+
+    def create(self, definition: dict[str, Any], state: State) -> None:
+        for table, columns in _TABLES.items():
+            self._execute(f"CREATE TABLE {table} ({columns}, checksum INTEGER NOT NULL)")
+        self._insert("account", FORMAT, _json(definition))
+        self.write_state(0, state)
+
+    def definition(self) -> dict[str, Any]:
+        """What was fixed when the account was opened."""
+        if self._execute("SELECT 1 FROM sqlite_master WHERE name = 'account'").fetchone() is None:
+            raise AccountError(f"{self.path} is not an account; `portfolio init` starts one")
+        # Only this column is sure to exist in later formats.
+        formats = [row[0] for row in self._execute("SELECT format FROM account")]
+        if len(formats) == 1 and isinstance(formats[0], int) and formats[0] > FORMAT:
+            raise AccountError(
+                f"{self.path} has format {formats[0]}, from a newer version of safe-portfolio; "
+                f"this one reads up to format {FORMAT}. Upgrade to open it"
+            )
+        if formats != [FORMAT]:
+            raise self.damaged("its settings are missing")
+        ((_, text),) = self._rows("account")
+        definition: dict[str, Any] = json.loads(text)
+        return definition
+
+    def verify(self) -> None:
+        """Refuse a file with damage anywhere, not only in what this run reads."""
+        self.definition()
+        if self._execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
+            raise self.damaged("SQLite's own check fails")
+        numbers = [row[0] for row in self._rows("runs")]
+        latest = max((row[0] for row in self._rows("state")), default=0)
+        if not numbers or numbers != list(range(1, latest + 1)):
+            raise self.damaged("a run is missing")
+
+    def latest(self, count: int) -> list[Entry]:
+        """The last runs, newest first."""
+        return self._entries(f"ORDER BY number DESC LIMIT {count:d}")
+
+    def entries(self) -> list[Entry]:
+        """Every run, oldest first."""
+        return self._entries("ORDER BY number")
+
+    def state(self, run: int) -> State:
+        """The arrays saved after a run; empty if they have been dropped."""
+        return {
+            name: np.frombuffer(data, kind).astype(kind[1:]).reshape(json.loads(shape))
+            for _, name, kind, shape, data in self._rows("state", f"WHERE run = {run:d}")
+        }
+
+    def write(self, entry: Entry, state: State) -> bool:
+        """Add a run or replace the last; where it is there already, change nothing and say so."""
+        row = (entry.number, _json(entry.summary), _json(entry.positions))
+        if list(self._rows("runs", f"WHERE number = {entry.number:d}")) == [row]:
+            stored = self._rows("state", f"WHERE run = {entry.number:d}")
+            if sorted(stored) == _state_rows(entry.number, state):
+                return False
+        self.remove(entry.number)
+        self._insert("runs", *row)
+        self.write_state(entry.number, state)
+        self._execute("DELETE FROM state WHERE run < ?", (entry.number - UNDO_DEPTH - 1,))
+        return True
+
+    def write_state(self, run: int, state: State) -> None:
+        self._execute("DELETE FROM state WHERE run = ?", (run,))
+        for row in _state_rows(run, state):
+            self._insert("state", *row)
+
+    def remove(self, run: int) -> None:
+        self._execute("DELETE FROM runs WHERE number = ?", (run,))
+        self._execute("DELETE FROM state WHERE run = ?", (run,))
+
+    def damaged(self, how: str) -> AccountError:
+        return _damaged(self.path, how)
+
+    def _entries(self, clause: str) -> list[Entry]:
+        rows = self._rows("runs", clause)
+        return [Entry(number, json.loads(one), json.loads(two)) for number, one, two in rows]
+
+    def _insert(self, table: str, *values: Any) -> None:
+        slots = ", ".join("?" * (len(values) + 1))
+        self._execute(f"INSERT INTO {table} VALUES ({slots})", (*values, _checksum(values)))
+
+    def _rows(self, table: str, clause: str = "") -> Iterator[tuple[Any, ...]]:
+        for row in self._execute(f"SELECT * FROM {table} {clause}"):
+            if _checksum(row[:-1]) != row[-1]:
+                raise self.damaged(f"a row of its table {table} does not match its checksum")
+            yield row[:-1]
+
+
+@contextmanager
+def transaction(path: Path, mode: Literal["read", "write", "create"]) -> Iterator[Store]:
+    """Open the file. Changes are kept only if the block succeeds; writers take turns."""
+    if mode != "create" and not path.is_file():
+        raise AccountError(f"there is no account {path}; `portfolio init` starts one")
+    # Even a reader may write: it rolls back what a killed run left behind.
+    address = f"{path.absolute().as_uri()}?mode={'rwc' if mode == 'create' else 'rw'}"
+    try:
+        with closing(
+            sqlite3.connect(address, _PATIENCE_SECONDS, isolation_level=None, uri=True)
+        ) as connection:
+            connection.execute("BEGIN" if mode == "read" else "BEGIN IMMEDIATE")
+            yield Store(connection, path)
+            connection.execute("COMMIT")
+    except UnicodeDecodeError as error:  # SQLite's own message quotes the damaged bytes
+        raise _damaged(path, "its tables cannot be read") from error
+    except sqlite3.Error as error:
+        code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF
+        if code in _DAMAGE:
+            raise _damaged(path, str(error)[:60]) from error
+        if code == sqlite3.SQLITE_BUSY:
+            raise AccountError(f"{path} is in use by another run; nothing was changed") from error
+        raise AccountError(f"cannot use {path}: {error}; nothing was changed") from error
+
+
+def _damaged(path: Path, how: str) -> AccountError:
+    return AccountError(
+        f"{path} is damaged or is not an account ({how}). It was left untouched; restore a backup"
+    )
+
+
+def _state_rows(run: int, state: State) -> list[tuple[Any, ...]]:
+    rows = []
+    for name, array in sorted(state.items()):
+        kind = array.dtype.newbyteorder("<")
+        rows.append((run, name, kind.str, _json(array.shape), array.astype(kind).tobytes()))
+    return rows
+
+
+def _json(value: Any) -> str:
+    return json.dumps(value, separators=(",", ":"))
+
+
+def _checksum(values: tuple[Any, ...]) -> int:
+    checksum = 0
+    for value in values:
+        checksum = zlib.crc32(value if isinstance(value, bytes) else str(value).encode(), checksum)
+    return checksum

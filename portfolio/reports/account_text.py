@@ -1,0 +1,193 @@
+"""A real account's runs and standing, as text."""
+
+import textwrap
+from typing import Any
+
+import pandas as pd
+
+from portfolio.engine.certificate import ROUNDING
+from portfolio.market.panel import CASH, date_text
+from portfolio.reports.terminal import aligned, paragraph
+
+NOT_COVERED = (
+    "The promise assumes that orders are filled at these prices. It cannot cover slippage, fixed "
+    "fees, orders left unfilled or dividends left in cash: those come out of the cushion, and the "
+    "next run starts from the holdings that you then report."
+)
+_OUTCOMES = {
+    "saved": "",
+    "replaced": " (replaces the earlier run for this date)",
+    "unchanged": " (a repeat: nothing has changed)",
+    "dry run": " (not saved)",
+    "undone": " (taken back)",
+}
+
+
+def run_text(run: dict[str, Any]) -> str:
+    """A run's summary: where the account stands, the orders, why, and what they secure."""
+    parts = [
+        f"Run {run['run']:,}, at the close of {run['date']}{_OUTCOMES[run['outcome']]}",
+        _standing(run),
+        *map(paragraph, alerts(run)),
+        "",
+        *_orders(run),
+        paragraph("Why: " + " ".join(run["reasons"])),
+        "",
+        paragraph(secured(run)),
+        paragraph(promise(run)),
+        paragraph(NOT_COVERED),
+    ]
+    return "\n".join(parts)
+
+
+def status_text(name: str, run: dict[str, Any], ledger: pd.DataFrame, closest: str) -> str:
+    """The last run's standing, then the rows of the ledger that are given."""
+    hidden = run["run"] - len(ledger)
+    cells = ledger_cells(ledger)
+    parts = [
+        paragraph(f"{name}, at the close of {run['date']}"),
+        _standing(run),
+        *map(paragraph, alerts(run)),
+        "",
+        paragraph(promise(run)),
+        paragraph(closest),
+        paragraph(secured(run)),
+        paragraph(NOT_COVERED),
+        "",
+        f"The last {len(ledger):,} of {run['run']:,} runs" if hidden else "Runs",
+        _indented([["Date", *cells.columns], *map(list, cells.itertuples())]),
+    ]
+    return "\n".join(parts)
+
+
+def promise(run: dict[str, Any]) -> str:
+    return f"Since {run['since']}: {run['promise']}"
+
+
+def alerts(run: dict[str, Any]) -> list[str]:
+    """What is amiss."""
+    found = [f"{run['void']}, so nothing more is promised."] if run["void"] else []
+    if run["cushion"] < -ROUNDING * run["value"]:
+        found.append(
+            f"The account is {-run['cushion']:,.2f} BELOW its floor. Orders cannot make that "
+            "good: they can only hold the gap where it is."
+        )
+    return [*found, *run["warnings"]]
+
+
+def secured(run: dict[str, Any]) -> str:
+    """The floor that the real holdings secure, before and after the orders."""
+    before, after = (_floor(run[name]) for name in ("secured_before", "secured_after"))
+    if not run["orders"]:
+        text = f"Your holdings secure {after} of the benchmark on any path of prices."
+    elif run["run"] == 1:
+        text = f"Once filled, the orders secure {after} of the benchmark on any path of prices."
+    else:
+        text = (
+            f"The holdings that you reported secured {before} of the benchmark on any path of "
+            f"prices; once filled, the orders secure {after}."
+        )
+    if run["floors_hold"]:
+        return text
+    lost = (
+        f"That is LESS than the {100 * run['floor']:.6g}% promised"
+        if run["secured_after"] < run["floor"] - 1e-6
+        else "The learner's part of the promise is not secured"
+    )
+    return (
+        f"{text} {lost}: the cushion is too small for these lots and rules. Fractional shares, a "
+        "smaller minimum trade or cash buffer, or allowing sales may help."
+    )
+
+
+def closest_approach(history: pd.DataFrame) -> str:
+    """Whether the floor has held, and how near it came."""
+    margins = history["cushion"] / history["promised"]
+    when, least = date_text(margins.idxmin()), margins.min()
+    if least >= -ROUNDING:
+        return (
+            f"The floor has held on every row. At its closest, on {when}, the account was "
+            f"{max(least, 0):.2%} above it."
+        )
+    first = date_text((margins < -ROUNDING).idxmax())
+    return (
+        f"The floor was broken on {first}. At its worst, on {when}, the account was {-least:.2%} "
+        "below it."
+    )
+
+
+def ledger_cells(ledger: pd.DataFrame) -> pd.DataFrame:
+    """The ledger's main columns, formatted."""
+    money = {"Account": "safe", "Benchmark": "benchmark", "Floor": "promised", "Cushion": "cushion"}
+    cells = pd.DataFrame({title: ledger[key].map("{:,.0f}".format) for title, key in money.items()})
+    cells["Flow"] = ledger["flow"].map(lambda flow: f"{flow:+,.0f}" if flow else "")
+    cells["Orders"] = ledger["orders"].map(str)
+    cells["Share"] = ledger["share"].map("{:.1%}".format)
+    cells["Secured"] = ledger["secured_after"].map(_floor)
+    return cells.rename(index=date_text)
+
+
+def order_cells(run: dict[str, Any]) -> list[list[str]]:
+    """A heading, the orders and the cash, with each one's part of the account."""
+    positions = run["positions"]
+    total = sum(position["after"] for position in positions.values())
+
+    def weights(symbol: str) -> list[str]:
+        position = positions[symbol]
+        now = position["held"] * position["price"] / run["value"]
+        later = (position[name] / total for name in ("after", "target", "floor"))
+        return [f"{weight:.1%}" for weight in (now, *later)]
+
+    rows = [["", "Quantity", "Price", "Amount", "Now", "After", "Target", "Floor"]]
+    for order in run["orders"]:
+        rows.append(
+            [
+                f"{order['side'].capitalize():4} {order['symbol']}",
+                _quantity(order["quantity"]),
+                f"{order['price']:,.{2 if order['price'] >= 1 else 6}f}",
+                f"{order['amount']:,.2f}",
+                *weights(order["symbol"]),
+            ]
+        )
+    return [*rows, ["Cash left", "", "", f"{run['cash_after']:,.2f}", *weights(CASH)]]
+
+
+def _orders(run: dict[str, Any]) -> list[str]:
+    if not run["orders"]:
+        return [f"No orders. Cash is {run['cash_after']:,.2f}."]
+    costs = sum(order["cost"] for order in run["orders"])
+    return [
+        f"Orders, sales first, with {costs:,.2f} allowed for costs",
+        _indented(order_cells(run)),
+    ]
+
+
+def _standing(run: dict[str, Any]) -> str:
+    rows = [
+        ("Account", run["value"]),
+        ("Floor", run["promised"]),
+        ("Cushion", run["cushion"]),
+        ("Benchmark", run["benchmark"]),
+        ("Learner", run["learner"]),
+    ]
+    since = [
+        ("Deposited", run["deposit"]),
+        ("Withdrawn", run["withdrawn"]),
+        ("To withdraw", run["withdraw"]),
+        ("Fills and income against plan", run["difference"]),
+    ]
+    rows += [(title, amount) for title, amount in since if abs(amount) >= 0.005]
+    return _indented([[title, f"{amount:,.2f}"] for title, amount in rows])
+
+
+def _indented(rows: list[list[str]]) -> str:
+    return textwrap.indent(aligned(rows), "  ")
+
+
+def _floor(fraction: float) -> str:
+    """Rounded down, so that it never claims too much."""
+    return f"{int(fraction * 1000 + 1e-3) / 10:.1f}%"
+
+
+def _quantity(shares: float) -> str:
+    return f"{shares:,.8f}".rstrip("0").removesuffix(".")
