@@ -25,7 +25,7 @@ CHECKSUMS = {
 
 
 def classic_panel(name: str) -> pd.DataFrame:
-    """A panel by name, downloaded once: no dates, assets S01, S02, ..., and every price 1 on row 0."""
+    """A panel by name, downloaded once: no dates, assets S01, S02, ..., and 1s on row 0."""
     require_choice("panel", name, CHECKSUMS)
     import pooch
 

@@ -34,7 +34,10 @@ _MONTHS = [
     "november novembre noviembre novembro",
     "december dezember decembre diciembre dicembre dezembro",
 ]
-_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +|(?:mo|di|mi|do|fr|sa|so)\.?,? +|[a-z]+(?:tag|woch), )"
+_WEEKDAY = (
+    r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +|(?:mo|di|mi|do|fr|sa|so)\.?,? +"
+    r"|[a-z]+(?:tag|woch), )"
+)
 _WORD = r"[a-zà-ÿ]{3,10}"
 _GAP = r"(?:st|nd|rd|th)?(?:[-/.,'年月 ]|de )*"
 _PARTS = (
@@ -42,20 +45,28 @@ _PARTS = (
     rf"{_GAP}(?P<c>\d+)?[.日]?$"
 )
 _CLOCK = (
-    r"(?:t|,? +|_)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:\.\d+)?))? *(?P<half>[ap]m)?"
-    r" *(?P<zone>[a-z]{1,4})? *(?P<offset>[-+]\d\d(?::?\d\d)?)?(?: [a-z]+/[a-z_]+)?$"
+    r"(?:t|,? +|_)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:\.\d+)?))?"
+    r" *(?P<half>[ap]m)? *(?P<zone>[a-z]{1,4})? *(?P<offset>[-+]\d\d(?::?\d\d)?)?"
+    r"(?: [a-z]+/[a-z_]+)?$"
 )
 _NUMERIC = r"^\d{4,19}(?:[.,]\d+)?$"
-_WRITTEN = r"^'?(?:[a-z]+\.?,? +)?(?:\d{1,4}(?:(?:[-/.年] ?\d{1,2}[-/.月] ?\d{1,4})|[-/]\d{1,4}\b|[-/ ]?[qm]\d|(?:st|nd|rd|th)?[-/. ]*(?:de )?(?:MONTH)[a-zà-ÿ]*[-/., ]*(?:de )?\d)|(?:MONTH)[a-zà-ÿ]*[-/., ']*\d|q[1-4][-/ ]\d{4}|\d{8}[t ]+\d)"
-_WRITTEN = _WRITTEN.replace(
-    "MONTH",
-    "|".join(
-        sorted(
-            {n[:3] for names in _MONTHS for n in names.split()}
-            | {"mär", "fév", "aoû", "déc", "jän"}
-        )
-    ),
-)
+_STEMS = {name[:3] for names in _MONTHS for name in names.split()} | {
+    "mär",
+    "fév",
+    "aoû",
+    "déc",
+    "jän",
+}
+_MONTH = f"(?:{'|'.join(sorted(_STEMS))})[a-zà-ÿ]*"
+_BEGINNINGS = [
+    r"\d{1,4}[-/.年] ?\d{1,2}[-/.月] ?\d",
+    r"\d{1,4}[-/]\d{1,4}\b",
+    r"\d{4}[-/ ]?[qm]\d|q[1-4][-/ ]\d{4}",
+    rf"\d{{1,4}}{_GAP}{_MONTH}{_GAP}\d",
+    rf"{_MONTH}{_GAP}\d",
+    r"\d{8}[t ]+\d",
+]
+_WRITTEN = rf"^'?{_WEEKDAY}?(?:{'|'.join(_BEGINNINGS)})"
 
 
 @dataclass(frozen=True)
@@ -217,8 +228,11 @@ def _from_parts(text: Cells, fail: Complaint, order: str | None) -> tuple[Stamps
     if "ymd" in readings and len(readings) > 1:
         # Reading days as years scatters the dates.
         scatter = {name: np.abs(np.diff(stamps)).sum() for name, stamps in readings.items()}
-        if not scatter.pop("ymd") < min(scatter.values()):
+        own, least = scatter.pop("ymd"), min(scatter.values())
+        if not own < least:
             del readings["ymd"]
+        elif 20 * own < least and np.ptp(value[1]) > 0:
+            readings = {"ymd": readings["ymd"]}
     (best, stamps), *others = readings.items()
     notice = ""
     if np.isnat(stamps).any():
@@ -290,4 +304,4 @@ def _clock(matches: Cells) -> tuple[NDArray[np.timedelta64], Floats]:
         lambda v: int(v[:3]) + int(v[0] + (v[3:].lstrip(":") or "0")) / 60 if v else np.nan,
     )
     offsets[np.isnan(offsets) & _lookup(matches, "zone", lambda v: v in ("z", "utc", "gmt"))] = 0
-    return (seconds * 1e6).round().astype("timedelta64[us]"), offsets
+    return np.floor(seconds * 1e6 + 1e-4).astype("timedelta64[us]"), offsets

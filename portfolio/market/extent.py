@@ -1,7 +1,7 @@
 """Where in a file's cells the dated table is: its header, its date column and its rows."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,7 +14,9 @@ from portfolio.market.dates import DAY, date_like, from_numbers, looks_like_date
 from portfolio.market.numbers import is_missing, looks_like_number
 from portfolio.market.table import Table, name_key
 
-_UNIT = re.compile(r"[(\[].*[)\]]|(in )?(USD|EUR|GBP|GBp|JPY|CHF|CAD|AUD|[$€£¥%])|(?i:units?)")
+_UNIT = re.compile(
+    r"-+|[(\[][^']*[)\]]|(in )?(USD|EUR|GBP|GBp|JPY|CHF|CAD|AUD|[$€£¥%])|(?i:units?)"
+)
 
 
 class NoTableError(DataError):
@@ -30,7 +32,7 @@ class Extent:
     """The row of column names; rows of tickers or units may lie around it."""
     date: int | None
     rows: Ints
-    notice: str = ""
+    notices: Sequence[str] = ()
 
 
 def find_extents(table: Table) -> list[Extent]:
@@ -100,7 +102,7 @@ def _named_dates(table: Table, top: int) -> tuple[int, int, int] | None:
 def _unnamed_dates(table: Table, top: int) -> tuple[int, int, int] | None:
     """The same, by the look of the cells."""
     filled = [(place, row) for place, row in enumerate(table.head) if any(row)]
-    for at, (first, row) in enumerate(filled[:top]):
+    for at, (_, row) in enumerate(filled[:top]):
         if not any(map(looks_like_number, row)) or sum(map(bool, row)) < 2:
             continue
         leftmost = next(column for column, cell in enumerate(row) if cell)
@@ -115,22 +117,20 @@ def _unnamed_dates(table: Table, top: int) -> tuple[int, int, int] | None:
                 continue
             while at and _date_or_number(filled[at - 1][1][date]):
                 at -= 1
-            if not at:
-                raise table.error(
-                    first, "the data starts without a header. Add a row that names the columns"
-                )
-            return _header_above(filled, at), date, filled[at][0]
+            return _header_above(table, filled, at), date, filled[at][0]
     return None
 
 
-def _header_above(filled: list[tuple[int, list[str]]], at: int) -> int:
-    """The nearest row above that is not one of units."""
+def _header_above(table: Table, filled: list[tuple[int, list[str]]], at: int) -> int:
+    """The nearest row above `filled[at]` that is not one of units."""
+    if not at:
+        raise table.error(filled[0][0], "the data has no header. Add a row that names the columns")
     for place, row in reversed(filled[:at]):
-        cells = [cell for cell in row if cell]
-        if len(cells) > 1 and all(cell in "--" or _UNIT.fullmatch(cell) for cell in cells[1:]):
-            if len(set(cells[1:])) < len(cells[1:]) or cells[-1][0] in "([-":
-                continue
-        return place
+        cells = [cell for cell in row if cell][1:]
+        units = bool(cells) and all(map(_UNIT.fullmatch, cells))
+        # Currencies that all differ may be the assets themselves.
+        if not units or (len(set(cells)) == len(cells) and cells[-1].isalpha()):
+            return place
     return filled[at - 1][0]
 
 
@@ -154,9 +154,8 @@ def _turned(table: Table, top: int) -> Table | None:
         dated = [looks_like_date(cell) for cell in row if cell]
         if sum(dated) >= 2 and all(dated[1:]):
             rows = [row for row in table.rows(np.arange(header, len(table))) if any(row[1:])]
-            rows[0][max(0, next(i for i, cell in enumerate(row) if looks_like_date(cell)) - 1)] = (
-                "Date"
-            )
+            corner = max(0, list(map(looks_like_date, row)).index(True) - 1)
+            rows[0][corner] = "Date"
             return Table.of_rows(f"{table.source} (read sideways)", list(zip(*rows, strict=True)))
     return None
 
@@ -164,69 +163,53 @@ def _turned(table: Table, top: int) -> Table | None:
 def _dated(table: Table, header: int, date: int, first: int) -> Extent:
     """Keep the dated rows. Any other row must be harmless, or the end of the table."""
     # Rows whose date is damaged may come before the first good one.
-    while (
-        first - 1 > header
-        and sum(map(looks_like_number, table.head[first - 1]))
-        and name_key(table.head[first - 1][date]) not in names.SYMBOL
-    ):
+    for above in reversed(table.head[header + 1 : first]):
+        if not any(map(looks_like_number, above)) or name_key(above[date]) in names.SYMBOL:
+            break
         first -= 1
     rows = np.arange(first, len(table))
     text = table.text(date, rows)
     dated = date_like(text)
+    places = np.flatnonzero(dated)
     others = rows[~dated]
-    others = others[~table.blank(others)] if len(others) else others
     heading = table.head[header]
-    last = rows[dated][-1] if dated.any() else first
-    notice = ""
+    notices = []
     titled = False
-    for row, cells in _each_row(table, others):
-        label = cells[date]
-        key = name_key(label)
-        numbers = any(looks_like_number(cell) for cell in cells[:date] + cells[date + 1 :])
-        following = row - first + int(dated[row - first :].argmax())
-        if cells == heading or (
-            row < last
-            and sum(map(bool, cells)) > 1
-            and not numbers
-            and not all(map(is_missing, cells))
-            and key in ("", *names.DATE)
-            and _has_names(cells, heading)
-        ):
-            if row > last:
+    for row, cells in _each_row(table, others[~table.blank(others)]):
+        before = int(np.searchsorted(places, row - first))
+        inside = before < len(places)
+        numbers = any(map(looks_like_number, cells[:date] + cells[date + 1 :]))
+        if cells == heading or (not numbers and _is_header(cells, heading, date)):
+            if not inside:
                 break
-            seen = text[: row - first]
-            restarts = pc.index(seen, text[following]).as_py() >= 0
-            shorter = (
-                len(text[following].as_py())
-                < pc.min(pc.utf8_length(seen.filter(dated[: row - first]))).as_py() - 1
-            )
-            if cells != heading or shorter or (restarts and titled):
-                dated[row - first :] = False
-                notice = f"Only the first table in {table.source} was read; another starts on line {row + 1}."
-                break
-        elif numbers and not (
-            set(map(name_key, cells)) & set(names.TOTAL)
-            or label.startswith("#")
-            and label[1:2] == " "
-        ):
-            if (
-                row < last
-                or not label
-                or (re.search(r"\d", label) and not re.search(r"[^\W\d]{4}", label))
-                or label[0] == "#"
-            ):
-                problem = (
-                    f"{label[:60]!r} is not a date" if label else "this row has numbers but no date"
+            # A header that is repeated on each page does not end the table.
+            following = text[places[before]].as_py()
+            seen = text.take(places[:before])
+            restarts = titled and pc.index(seen, following).as_py() >= 0
+            coarser = before and len(following) < pc.min(pc.utf8_length(seen)).as_py() - 1
+            if cells != heading or restarts or coarser:
+                notices.append(
+                    f"Only the first table in {table.source} was read; "
+                    f"another starts on line {row + 1}."
                 )
+                return Extent(table, header, date, rows[places[:before]], notices)
+        elif numbers and not set(map(name_key, cells)) & set(names.TOTAL):
+            label = cells[date]
+            if not label.startswith("# ") and (inside or not re.search(r"[^\W\d]{4}", label)):
+                problem = f"{label[:60]!r} is not a date" if label else "these numbers have no date"
                 raise table.error(row, f"{problem}. Write it as YYYY-MM-DD, or remove the row")
             if sum(map(looks_like_number, cells)) >= sum(map(bool, heading)) - 1:
-                notice = f"Line {row + 1} of {table.source} ({label[:40]}) has no date, and was left out."
+                notices.append(f"Line {row + 1} of {table.source} has no date, and was left out.")
         titled = not numbers and cells != heading
-    return Extent(table, header, date, rows[dated], notice)
+    return Extent(table, header, date, rows[dated], notices[:3])
 
 
-def _has_names(cells: list[str], heading: list[str]) -> bool:
-    return 2 * sum(map(bool, cells)) > sum(map(bool, heading))
+def _is_header(cells: list[str], heading: list[str], date: int) -> bool:
+    """Whether a row of words heads another table, rather than being a remark."""
+    words = [cell for cell in cells if not is_missing(cell)]
+    if any(name_key(word) in names.DATE[:2] for word in words):
+        return len(words) > 1
+    return name_key(cells[date]) in ("", *names.DATE) and 2 * len(words) > sum(map(bool, heading))
 
 
 def _each_row(table: Table, rows: Ints) -> Iterator[tuple[int, list[str]]]:
@@ -239,35 +222,23 @@ def _undated(table: Table) -> Extent:
     filled = [(place, row) for place, row in enumerate(table.head) if any(row)]
     for at, (_, row) in enumerate(filled):
         cells = [cell for cell in row if cell]
-        if cells == [str(i) for i in range(len(cells))] and len(cells) > 1 and not at:
-            continue  # The column names of a DataFrame that was never given any.
-        if 2 * sum(map(looks_like_number, cells)) >= len(cells) and (
-            len(cells) > 2
-            or not at
-            or len(cells) >= sum(map(bool, filled[min(at + 1, len(filled) - 1)][1]))
-            or all(map(looks_like_number, cells))
-        ):
+        numbers = sum(map(looks_like_number, cells))
+        # A DataFrame whose columns were never named is saved with 0, 1, 2, ...
+        default_names = not at and cells == [str(i) for i in range(len(cells))]
+        detail = len(cells) == 2 and numbers == 1 and cells[0].endswith(":")
+        if 2 * numbers >= len(cells) and not default_names and not detail:
             break
     else:
         raise NoTableError(f"{table.source} has no rows of numbers below a header")
-    if not at:
-        raise table.error(
-            filled[0][0], "the data starts without a header. Add a row that names the columns"
-        )
+    header = _header_above(table, filled, at)
+    for name, cell in zip(table.head[header], row, strict=True):
+        if name_key(name) in names.DATE[:2] and cell not in ("0", "1"):
+            raise table.error(filled[at][0], f"{cell[:60]!r} is not a date. Write it as YYYY-MM-DD")
     rows = np.arange(filled[at][0], len(table))
-    # Only a row that is empty in the first column can be blank.
-    suspects = np.flatnonzero(pc.equal(table.text(0, rows), ""))
-    rows = np.delete(
-        rows,
-        [
-            at
-            for at, (_, row) in zip(suspects, _each_row(table, rows[suspects]), strict=True)
-            if not any(row)
-        ],
-    )
-    tail = table.rows(rows[-20:])
+    rows = rows[~table.blank(rows)]
+    tail = table.rows(rows[-5:])
     while tail and (
         not any(map(looks_like_number, tail[-1])) or name_key(tail[-1][0]) in names.TOTAL
     ):
         rows, tail = rows[:-1], tail[:-1]
-    return Extent(table, _header_above(filled, at), None, rows)
+    return Extent(table, header, None, rows)

@@ -108,7 +108,7 @@ def _delimited(data: bytes, source: str) -> Table:
         is_odd[list(odd)] = True
         order[np.argsort(is_odd, kind="stable")] = np.arange(len(order))
         lengths[is_odd] = [len(row) for row in rows]
-        longest = int(lengths.max())
+        longest = max(width, int(lengths.max()))
         require_shape(len(order), longest, source)
         columns += [pa.chunked_array([pa.nulls(usual, pa.string())])] * (longest - width)
         extra = Table.of_rows(source, [row + [""] * (longest - len(row)) for row in rows]).columns
@@ -129,7 +129,7 @@ def _sample_lines(data: bytes, source: str) -> list[str]:
     whole_line = re.compile(rb"(?<![^\r\n])[^\r\n]+")
     lines: list[bytes] = []
     reached = 0
-    for start in (0, len(data) // 8, len(data) // 2):
+    for start in (0, len(data) // 2, len(data) * 7 // 8):
         start = max(start, reached)
         for count, found in enumerate(whole_line.finditer(data, start)):
             require_size(found.end() - found.start(), MAX_LINE_BYTES, f"a line of {source}")
@@ -212,7 +212,9 @@ def _workbook(data: bytes, source: str, sheet: str | None) -> list[Table]:
             )
         tables = []
         for name in names:
-            rows = book.get_sheet_by_name(name).to_python(False, preserve_errors=True)
+            rows = book.get_sheet_by_name(name, load_merged_cells=False).to_python(
+                skip_empty_area=False, preserve_errors=True
+            )
             cells = [[_cell_text(cell) for cell in row] for row in rows]
             if any(map(any, cells)):
                 where = source if len(book.sheet_names) == 1 else f"{source}, sheet {name}"
@@ -251,10 +253,10 @@ def _cell_text(cell: Any) -> str:
 
 
 def _parquet(data: bytes, source: str) -> Table:
-    import pyarrow.parquet
+    from pyarrow import parquet
 
     try:
-        file = pyarrow.parquet.ParquetFile(pa.BufferReader(data))
+        file = parquet.ParquetFile(pa.BufferReader(data))
         require_shape(file.metadata.num_rows, file.metadata.num_columns, source)
         stored = file.read()
         # pandas stores its index last.

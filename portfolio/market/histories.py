@@ -78,7 +78,7 @@ def load_histories(
 
 
 class _Download:
-    """Several tickers at once. When Yahoo is out of reach, the rest do not wait to find that out."""
+    """Several tickers at once. When one finds Yahoo out of reach, the rest do not try."""
 
     def __init__(self, session: Any) -> None:
         self.session = session
@@ -145,7 +145,7 @@ def _fetch(ticker: str, session: Any) -> History:
         raise DataError("Yahoo has no closes in a known currency")
     today = fetched.tz_convert(bars.index.tz).tz_localize(None).normalize()
     hours = (about.get("currentTradingPeriod") or {}).get("regular")
-    closed = bool(hours) and (
+    closed = hours is not None and (
         hours["start"].date() > today.date()
         or (hours["start"].date() == today.date() and fetched > hours["end"] + _SETTLING)
     )

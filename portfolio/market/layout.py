@@ -15,7 +15,7 @@ BARE = ""
 
 @dataclass
 class Layout:
-    """Columns by asset, and then by field. A table of one asset, or a long one, has the asset ""."""
+    """Columns by asset, then by field. The one asset of a long or one-asset table is unnamed."""
 
     columns: dict[str, dict[str, int]] = field(default_factory=dict)
     titles: list[str] = field(default_factory=list)
@@ -31,84 +31,80 @@ class Layout:
 
 
 def read_layout(extent: Extent, column: str | None, one_of_many: bool) -> Layout:
-    """`column` is the field that the user asked for; `one_of_many` says that other files come too."""
+    """`column` is the field that the user asked for; `one_of_many` says that files come with it."""
     table = extent.table
     header = [asset_name(cell) for cell in table.head[extent.header]]
     keys = [name_key(name) for name in header]
-    sample = table.rows(extent.rows[:: len(extent.rows) // 4 + 1]) if table.width < 100 else []
-    layout = Layout(titles=header)
-    free = [c for c in range(table.width) if c != extent.date]
+    if table.width < 100:
+        sample = table.rows(extent.rows[:: len(extent.rows) // 4 + 1])
+    else:
+        sample = table.head[extent.rows[0] :][:2]
+    examples = [[row[c] for row in sample if row[c]] for c in range(table.width)]
+    layout = Layout(titles=header.copy())
+    if extent.date is not None:
+        _find_date_parts(layout, keys, examples, extent.date)
+    free = [c for c in range(table.width) if c not in (extent.date, layout.clock, *layout.calendar)]
 
-    def holds(column: int, pattern: str) -> bool:
-        cells = [row[column] for row in sample if row[column]]
-        return bool(cells) and all(re.fullmatch(pattern, cell) for cell in cells)
-
-    for c in list(free):
-        if keys[c] in names.CLOCK and holds(c, r"\d\d?:\d\d.*|\d{6}") and extent.date is not None:
-            layout.clock = c
-        elif (
-            extent.date is not None
-            and keys[extent.date] == "year"
-            and keys[c] in ("month", "day")
-            and holds(c, r"\d\d?|[A-Za-z]+")
-        ):
-            layout.calendar = (c, *layout.calendar) if keys[c] == "month" else (*layout.calendar, c)
-        else:
-            continue
-        free.remove(c)
-
-    pairs = _two_rows(extent, free) or _joined_names(header, free)
+    pairs = _two_rows(extent, free)
     if pairs is None:
-        layout.unnamed = [
-            c for c in free if not header[c] or re.fullmatch(r"Unnamed: \d+", header[c])
-        ]
+        layout.unnamed = [c for c in free if re.fullmatch(r"(Unnamed: \d+)?", header[c])]
         free = sorted(set(free) - set(layout.unnamed))
-        words = [c for c in free if any(_is_word(row[c]) for row in sample)]
-        whole = [
-            c
-            for c in free
-            if keys[c] in names.SYMBOL
-            and holds(c, r"\d+")
-            and (header[c] not in ("STOCK", "FUND", "ASSET", "NAME", "CODE"))
-        ]
-        symbols = [
-            c
-            for c in free
-            if keys[c] in names.SYMBOL and (c in words or c in whole or holds(c, "NA|NAN|NULL"))
-        ]
+        words = [c for c in free if any(map(_is_word, examples[c]))]
+        labels = [c for c in free if _holds_labels(keys[c], examples[c])]
+        fields = [c for c in free if keys[c] in names.FIELDS or c not in (*words, *labels)]
         if (
-            symbols
+            labels
             and extent.date is not None
-            and (set(keys) & names.FIELDS or len(free) - len({*words, *symbols}) == 1 or column)
+            and (column or len(fields) == 1 or names.FIELDS & set(keys))
         ):
-            layout.symbol = min(symbols, key=lambda c: names.SYMBOL.index(keys[c]))
+            layout.symbol = min(labels, key=lambda c: names.SYMBOL.index(keys[c]))
             layout.identity = names.first_of(names.PERMANENT_ID, keys)
-        elif words and extent.date is not None and _dates_repeat(extent):
-            layout.symbol = next(
-                (c for c in words if keys[c] not in (*names.CURRENCY, *names.NOT_ASSETS)), None
-            )
-        fields = [c for c in free if c not in (layout.symbol, layout.identity)]
-        if layout.symbol is not None:
-            fields = [c for c in fields if keys[c] in names.FIELDS or c not in (*words, *symbols)]
-        if layout.symbol is not None or _are_fields(
-            [header[c] for c in fields], column, one_of_many
-        ):
-            pairs = {c: ("", header[c]) for c in fields}
-        else:
-            pairs = {c: (header[c], BARE) for c in free}
+        elif words and _dates_repeat(extent):
+            other = (*names.CURRENCY, *names.NOT_ASSETS)
+            layout.symbol = next((c for c in words if keys[c] not in other), None)
+        if layout.symbol is None:
+            pairs = _joined_names(header, free)
+        if pairs is None:
+            if layout.symbol is not None or _are_fields(
+                [header[c] for c in fields], column, one_of_many
+            ):
+                pairs = {c: ("", header[c]) for c in fields}
+            else:
+                pairs = {c: (header[c], BARE) for c in free}
 
     for c, (asset, title) in pairs.items():
-        key = name_key(title) or title
+        key = (name_key(title) or title) if title else BARE
         fields_of_asset = layout.columns.setdefault(asset, {})
-        if key in fields_of_asset:
-            if key in (BARE, *names.PRICES, *names.WEIGHT, *names.RETURN):
-                raise table.error(
-                    extent.header, f"more than one column is called {f'{asset} {title}'.strip()}"
-                )
-            continue
-        fields_of_asset[key] = c
-        layout.titles[c] = title or asset
+        if key not in fields_of_asset:
+            fields_of_asset[key] = c
+            layout.titles[c] = title or asset
+        elif key in (BARE, *names.PRICES, *names.WEIGHT, *names.RETURN):
+            name = f"{asset} {title}".strip()
+            raise table.error(extent.header, f"more than one column is called {name}")
     return layout
+
+
+def _find_date_parts(layout: Layout, keys: list[str], examples: list[list[str]], date: int) -> None:
+    def find(wanted: tuple[str, ...], pattern: str) -> int | None:
+        found = (c for c, key in enumerate(keys) if key in wanted and c != date)
+        return next((c for c in found if _all_match(pattern, examples[c])), None)
+
+    layout.clock = find(names.CLOCK, r"\d\d?:\d\d.*|\d{6}")
+    if keys[date] == "year" and (month := find(("month",), r"\d\d?|[A-Za-z]+")) is not None:
+        day = find(("day",), r"\d\d?")
+        layout.calendar = (month,) if day is None else (month, day)
+
+
+def _all_match(pattern: str, cells: list[str]) -> bool:
+    return bool(cells) and all(re.fullmatch(pattern, cell) for cell in cells)
+
+
+def _holds_labels(key: str, cells: list[str]) -> bool:
+    """Whether a column names assets. One called STOCK or FUND may hold an asset's prices."""
+    if key not in names.SYMBOL:
+        return False
+    numbered = key not in ("stock", "fund", "asset") and _all_match(r"\d+", cells)
+    return numbered or any(map(_is_word, cells)) or _all_match("NA|NAN|NULL", cells)
 
 
 def _is_word(cell: str) -> bool:
@@ -118,7 +114,8 @@ def _is_word(cell: str) -> bool:
 
 
 def _dates_repeat(extent: Extent) -> bool:
-    assert extent.date is not None
+    if extent.date is None:
+        return False
     return len(extent.table.text(extent.date, extent.rows).unique()) <= 0.75 * len(extent.rows)
 
 
@@ -127,7 +124,7 @@ def _are_fields(header: list[str], column: str | None, one_of_many: bool) -> boo
     keys = [name_key(name) for name in header]
     known = [key for key in keys if key in names.FIELDS]
     if (
-        set(keys) & {*names.ADJUSTED[:9], *names.CLOSE}
+        set(keys) & {*names.ADJUSTED, *names.CLOSE, *names.PLAIN_PRICE} - {"adj"}
         or len(set(keys) & set(names.OPEN_HIGH_LOW)) > 2
     ):
         return True
@@ -159,7 +156,8 @@ def _two_rows(extent: Extent, free: list[int]) -> dict[int, tuple[str, str]] | N
             labelled = extent.date is not None and name_key(tickers[extent.date]) in names.SYMBOL
             several = len({title for _, title in pairs}) < len(pairs)
             if (labelled or several) and len(set(pairs)) == len(pairs) and all(map(all, pairs)):
-                return dict(zip(used, pairs, strict=True))
+                assets = {asset for asset, title in pairs if name_key(title) in names.FIELDS}
+                return {c: pair for c, pair in zip(used, pairs, strict=True) if pair[0] in assets}
     return None
 
 
@@ -173,44 +171,44 @@ def _spread(row: list[str], columns: list[int]) -> list[str]:
 
 def _joined_names(header: list[str], free: list[int]) -> dict[int, tuple[str, str]] | None:
     """Each column's asset and field, from names like SPY.Close, Close_SPY or ('Close', 'SPY')."""
-    named = [c for c in free if header[c]]
-    if any(
-        name_key(header[c]) in (*names.ADJUSTED, *names.CLOSE, *names.PRICE[:1])
-        and "(" not in header[c]
-        for c in named
-    ):
+    split = {c: pair for c in free if (pair := _asset_and_field(header[c]))}
+    if not split or any(name_key(header[c]) in names.PRICES for c in free if c not in split):
         return None
-    split = {c: pair for c in named if (pair := _asset_and_field(header[c]))}
-    keys = {name_key(title) for _, title in split.values()}
-    if len({asset for asset, _ in split.values()}) == len(split):
-        # One column each: "Gold Price" is a name, but "SPY Close" is a ticker and a field.
-        if len(split) < len(named) or not keys & {*names.ADJUSTED, *names.CLOSE}:
-            return None
-    elif not keys & {*names.PRICES, *names.RETURN, *names.WEIGHT}:
+    fields_of: dict[str, set[str]] = {}
+    for asset, title in split.values():
+        fields_of.setdefault(asset, set()).add(name_key(title))
+    if len(fields_of) == 1 and name_key(next(iter(fields_of))) in ("usd", "eur", "gbp"):
+        return {c: ("", title) for c, (_, title) in split.items()}
+    # "Gold Price" and "Low Vol" are names, but "SPY Close" is a ticker and a field.
+    closes = {*names.ADJUSTED, *names.CLOSE}
+    assets = {
+        asset
+        for asset, keys in fields_of.items()
+        if keys & closes or (len(keys) > 1 and keys & {*names.PLAIN_PRICE, *names.RETURN, "nav"})
+    }
+    if not assets:
         return None
-    return {c: split.get(c, (header[c], BARE)) for c in named}
+    return {
+        c: split[c] if c in split and split[c][0] in assets else (header[c], BARE) for c in free
+    }
 
 
 def _asset_and_field(name: str) -> tuple[str, str] | None:
-    if pair := re.fullmatch(r"\('(.*)', '(.*)'\)|(.+?) ?\((.+)\)", name):
-        left, right = (
-            filter(None, pair.groups())
-            if all(pair.groups()[:2]) or all(pair.groups()[2:])
-            else ("", "")
-        )
-        if name[0] != "(" and name_key(left) in names.FIELDS:
-            return None  # The brackets hold a unit.
-        cuts = [(left, right)]
+    if name.isalnum():
+        return None
+    if pair := re.fullmatch(r"\('(.+)', '(.+)'\)", name):
+        cuts = [(pair[1], pair[2])]
+    elif name_key(name) in names.FIELDS:
+        return None
+    elif pair := re.fullmatch(r"(.+?) ?\((.+)\)", name):
+        cuts = [(pair[1], pair[2])]
     else:
         cuts = [
             (name[: gap.start()], name[gap.end() :]) for gap in re.finditer(r"[ _.:|/-]+", name)
         ]
+    either_way = [pair for cut in cuts for pair in (cut, cut[::-1])]
     found = [
-        pair
-        for cut in cuts
-        for pair in (cut, cut[::-1])
-        if pair[0] and name_key(pair[1]) in names.FIELDS
+        (asset, title) for asset, title in either_way if asset and name_key(title) in names.FIELDS
     ]
-    if name_key(name) in names.FIELDS and not pair:
-        return None
+    # In "LOW Adj Close" the field is the longest name that fits.
     return max(found, key=lambda pair: len(pair[1]), default=None)

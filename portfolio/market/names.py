@@ -13,8 +13,9 @@ def _words(text: str) -> tuple[str, ...]:
 DATE = _words(
     "date datetime dates tradedate tradingdate pricedate navdate valuationdate asofdate asof "
     "effectivedate rebalancedate observationdate businessdate dlycaldt mthcaldt caldt datadate "
-    "datum fecha data dato päivä tarih дата 日期 日付 交易日期 날짜 timestamp time opentime closetime "
-    "dt day tag yyyymmdd dtyyyymmdd yyyymm month monat week quarter period year jahr"
+    "datum fecha data dato päivä tarih дата 日期 日付 交易日期 날짜 timestamp time "
+    "opentime closetime "
+    "dt yyyymmdd dtyyyymmdd yyyymm year jahr day tag month monat week quarter period"
 )
 CLOCK = _words("time zeit uhrzeit heure hora")
 COUNTER = _words("index unnamed0 row no nr n t step round day period time id")
@@ -34,11 +35,12 @@ CLOSE = _words(
     "clôture dernier cierre último chiusura fechamento slotkoers zamknięcie 收盘 收盘价 終値 종가 "
     "dlyclose closeunadj unadjustedclose"
 )
-# These could also be tickers.
-PRICE = _words(
-    "price prices dlyprc mthprc prc prccd nav navpershare netassetvalue last settle kurs preis "
-    "prix cours precio prezzo preço koers px value level"
+PLAIN_PRICE = _words(
+    "price prices dlyprc mthprc prccd navpershare netassetvalue kurs preis prix cours precio "
+    "prezzo preço koers"
 )
+# The rest could also be the names of assets.
+PRICE = (*PLAIN_PRICE, *_words("prc nav last settle px value level"))
 TOTAL_RETURN = _words("dlyret mthret ret")
 RETURN = (
     *TOTAL_RETURN,
@@ -87,7 +89,8 @@ FIELDS = frozenset(
 _AROUND_TICKER = re.compile(
     r"^((daily|weekly|monthly|intraday_\d+min)(_adjusted)?_|download data - \w+_\w+_\w+_)"
     r"|( \(\d+\)| - copy| copy)$"
-    r"|( (etf )?(stock price history|historical data)|[ _-](prices|history|daily|data))( \(\d+\))?$",
+    r"|( (etf )?(stock price history|historical data)|[ _-](prices|history|daily|data))"
+    r"( \(\d+\))?$",
     re.IGNORECASE,
 )
 _STOOQ = re.compile(r"(\^?[a-z0-9-]+)(?:(?:_(?:us|uk|de|jp|hk|hu))?_[dwmqy]|\.us)")

@@ -2,7 +2,7 @@
 
 import contextlib
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
@@ -16,9 +16,16 @@ from portfolio.market.table import Cells, Table
 
 Flags = NDArray[np.bool_]
 
-_CODES = "USD|EUR|GBP|GBX|GBp|JPY|CHF|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|HUF|CNY|HKD|SGD|INR|KRW|BRL|MXN|ZAR"
+_CODES = (
+    "USD|EUR|GBP|GBX|GBp|JPY|CHF|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|HUF|CNY|HKD|SGD|INR|KRW|BRL|ZAR"
+)
 _CURRENCY = rf"(?:[A-Z]{{0,3}}[$€£¥₹₩₽₺₪₿]|{_CODES}|kr\.?|zł|Kč|Ft|S?Fr\.|Rs\.?|円)"
-_MISSING = r"(?i)^(|[-–—.?]|--+|#?n[./]?a\.?|#n/a .*|<na>|nan|nat|null|none|nil|n\.?d\.?|#nv|#n/[dbv]|missing)$"
+_MINUS = "\N{MINUS SIGN}\N{EN DASH}"
+_APOSTROPHE = "'\N{RIGHT SINGLE QUOTATION MARK}"
+_MISSING = (
+    rf"(?i)^(|[-{_MINUS}—.?]|--+|#?n[./]?a\.?|#n/a .*|<na>|nan|nat|null|none|nil|n\.?d\.?|#nv"
+    r"|#n/[dbv]|missing)$"
+)
 _EXPONENT = r"([eE][-+]?\d+)?$"
 # Groups are of three digits, or of two before the last three as in India.
 _SPELLING = {
@@ -28,21 +35,22 @@ _SPELLING = {
 # What takes a cell, once it is trimmed, towards one of those spellings.
 _TIDYING = [
     (r"""^="(.*)"$|^'""", r"\1"),
-    (rf"^([-+(−–]?) ?{_CURRENCY} ?", r"\1"),
+    (rf"^([-+({_MINUS}]?) ?{_CURRENCY} ?", r"\1"),
     (rf"(\d) ?(?:{_CURRENCY}|p|%)([-)]?)$", r"\1\2"),
-    (r"^\((.+)\)$|^(.*\d)-$|^[−–](.+)$", r"-\1\2\3"),
+    (rf"^\((.+)\)$|^(.*\d)-$|^[{_MINUS}](.+)$", r"-\1\2\3"),
     (r"^\+|^(-) ", r"\1"),
-    (r"(\d)['’](\d{3})", r"\1 \2"),
+    (rf"(\d)[{_APOSTROPHE}](\d{{3}})", r"\1 \2"),
 ]
 _NUMBER_LIKE = re.compile(
-    rf"[-+(−–$]* ?{_CURRENCY}? ?-?[.,]?\d[\d.,'’\s]*([eE][-+]?\d+)? ?({_CURRENCY}|[p%])?[-)]?"
+    rf"[-+({_MINUS}$]* ?{_CURRENCY}? ?-?[.,]?\d[\d.,{_APOSTROPHE}\s]*"
+    rf"([eE][-+]?\d+)? ?({_CURRENCY}|[p%])?[-)]?"
 )
 _BATCH = 100_000
 
 
 @dataclass(frozen=True)
 class Numbers:
-    """Cells read as numbers. Each array has a row for each row read, and a column for each column."""
+    """Cells read as numbers, in arrays of the shape that was asked for."""
 
     values: Floats
     """NaN where a cell is empty, says that it has no value, or is unreadable. 5% gives 5."""
@@ -68,19 +76,42 @@ def read_numbers(
     """Read cells with the one decimal mark that the table uses; `decimal` is "point" or "comma"."""
     cells = table.cells(columns, rows)
     mark = {"point": ".", "comma": ","}.get(decimal or "") or _decimal_mark(table, cells, rows)
-    shape = (len(columns), len(rows))
+    numbers = _read(cells, len(rows), mark)
+    if numbers.unreadable.any() and not (decimal and table.separator):
+        _read_other_spelling(numbers, cells, settled=bool(decimal))
+    return numbers
+
+
+def _read_other_spelling(numbers: Numbers, cells: Sequence[Cells], settled: bool) -> None:
+    """12,5 among 12.5s has one meaning, but then a 1,234 in the same column has two."""
+    places = np.flatnonzero(numbers.unreadable.any(axis=0))
+    mark = "," if numbers.decimal == "." else "."
+    other = _read([cells[place] for place in places], len(numbers.values), mark).values
+    values, unreadable = numbers.values[:, places], numbers.unreadable[:, places]
+    mended = unreadable & np.isfinite(other)
+    in_doubt = (
+        (values != other)
+        & np.isfinite(values)
+        & np.isfinite(other)
+        & mended.any(axis=0)
+        & (not settled)
+    )
+    numbers.values[:, places] = np.where(in_doubt, np.nan, np.where(mended, other, values))
+    numbers.unreadable[:, places] = (unreadable & ~mended) | in_doubt
+
+
+def _read(cells: Sequence[Cells], rows: int, mark: str) -> Numbers:
+    shape = (len(cells), rows)
     values, unreadable, percent = np.empty(shape), np.zeros(shape, bool), np.zeros(shape, bool)
 
     def convert(batch: slice) -> None:
         for into, flat in zip(
             (values, unreadable, percent), _convert(_joined(cells[batch]), mark), strict=False
         ):
-            into[batch] = flat.reshape(-1, len(rows))
+            into[batch] = flat.reshape(-1, rows)
 
-    step = max(1, _BATCH // max(1, len(rows)))
-    batches = [
-        slice(first, first + step) for first in range(0, len(cells) if len(rows) else 0, step)
-    ]
+    step = max(1, _BATCH // max(1, rows))
+    batches = [slice(first, first + step) for first in range(0, len(cells) if rows else 0, step)]
     if len(batches) > 2:
         pool = ThreadPoolExecutor(min(8, pa.cpu_count()))
         try:
@@ -102,8 +133,10 @@ def require_readable(
         cell = table.text(columns[place], rows[row : row + 1])[0].as_py()
         hint = "Correct it, or leave the cell empty"
         if looks_like_number(cell):
-            hint = f"The decimal mark is taken to be {numbers.decimal!r}; --decimal sets it"
-        raise table.error(rows[row], f"{cell[:60]!r} under {names[place]} is not a number. {hint}")
+            hint = f"The table's decimal mark is taken to be {numbers.decimal!r} (see --decimal)"
+        raise table.error(
+            rows[row], f"{cell[:60]!r} under {names[place]} is not a clear number. {hint}"
+        )
 
 
 def currency_signs(table: Table, columns: Sequence[int], rows: Ints) -> set[str]:
@@ -173,34 +206,37 @@ def _floats(cells: Cells) -> Floats:
 
 
 def _decimal_mark(table: Table, cells: Sequence[Cells], rows: Ints) -> str:
-    """The mark that reads more cells: of a sample, of all that are wanted, or of the whole table."""
+    """The mark that reads more cells: of a sample, of all that are wanted, or of the table."""
     text = [column for column in cells if column.type == pa.string()]
     if not text or len(text) < len(cells):
         return "."
-    sample = _joined([column[-40:] for column in text[:: len(text) // 10 + 1]]).to_pylist()
-    if "," not in str().join(filter(None, sample)) and any(
-        re.fullmatch(r"\d+\.(\d\d?|\d{4,})", c or "") for c in sample
-    ):
+    sample = _joined([column[-40:] for column in text[:: len(text) // 10 + 1]])
+    written = " ".join(sample.drop_null().to_pylist())
+    if "," not in written and re.search(r"\d\.(\d\d?|\d{4,})(?![\d.])|(?<![\d.])0\.\d", written):
         return "."
+
+    def whole_table() -> Iterator[Cells]:
+        yield from (c for c in table.cells(range(table.width), rows) if c.type == pa.string())
+
     doubt = None
-    for searched in ([pa.array(sample, pa.string())], text, table.cells(range(table.width), rows)):
+    for searched in ([sample], text, whole_table()):
         for column in searched:
-            if column.type != pa.string():
-                continue
             marked = _joined([column.filter(pc.match_substring_regex(column, r"\d[.,]|[.,]\d"))])
             if not len(marked):
                 continue
             point, comma = (np.isfinite(_convert(marked, mark)[0]) for mark in ".,")
             if point.sum() != comma.sum():
                 return "." if point.sum() > comma.sum() else ","
-            if searched is text and (point & comma).any():
+            if searched is text and doubt is None and (point & comma).any():
                 example = marked[int((point & comma).argmax())].as_py()
                 if "," in example or table.separator == ";":
-                    doubt = doubt or (rows[pc.index(column, example).as_py()], example)
+                    doubt = (rows[pc.index(column, example).as_py()], example.strip())
+        if searched is text and doubt is None:
+            break
     if doubt:
         raise table.error(
             doubt[0],
-            f"{doubt[1].strip()!r} could have three decimals or a thousands separator, and no other "
+            f"{doubt[1]!r} could have three decimals or a thousands separator, and no other "
             "number shows which. Give --decimal point or --decimal comma",
         )
     return "."

@@ -10,12 +10,13 @@ import pandas as pd
 from portfolio.display import track
 from portfolio.errors import DataError, SettingError, require_choice
 from portfolio.market import names
-from portfolio.market.dated import Block, Request, listed, read_blocks
+from portfolio.market.columns import Request
+from portfolio.market.dated import Block, read_blocks
 from portfolio.market.formats import SUFFIXES
 from portfolio.market.panel import date_text
 from portfolio.market.returns import INPUTS, compound, require_prices
 from portfolio.market.suspects import Split, as_accepted, check_jumps
-from portfolio.market.table import name_key, require_shape
+from portfolio.market.table import listed, name_key, require_shape
 from portfolio.market.window import When, Window
 
 Source = str | os.PathLike[str]
@@ -137,7 +138,8 @@ def _field_notices(blocks: list[Block], warn: bool) -> list[str]:
         notices.append(notice)
     if len(currencies := {currency for block in blocks for currency in block.currencies}) > 1:
         notices.append(
-            f"The prices are in several currencies ({listed(sorted(currencies))}), and were not converted."
+            f"The prices are in several currencies ({listed(sorted(currencies))}), "
+            "and were not converted."
         )
     return notices
 
@@ -169,8 +171,9 @@ def _joined(blocks: list[Block], notices: list[str]) -> pd.DataFrame:
             if (differs := np.abs(old - new) > 1e-9 * np.abs(old)).any():
                 row = int(differs.argmax())
                 raise DataError(
-                    f"{asset} on {date_text(block.frame.index[row])} is {old[row]:g} in {first_source} "
-                    f"but {new[row]:g} in {block.source}. Keep one of them, or rename the asset in one"
+                    f"{asset} on {date_text(block.frame.index[row])} is {old[row]:g} in "
+                    f"{first_source} but {new[row]:g} in {block.source}. "
+                    "Keep one of them, or rename the asset in one"
                 )
             values[rows, column] = np.where(np.isnan(new), old, new)
     return pd.DataFrame(values, index, [asset for _, asset, _ in columns.values()], copy=False)

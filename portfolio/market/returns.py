@@ -59,9 +59,11 @@ def compound(frame: pd.DataFrame, input: str, source: str) -> pd.DataFrame:
         or (len(moves) >= 20 and abs(np.median(moves)) > 0.25 and np.ptp(np.sign(moves)) == 0)
     ):
         raise DataError(
-            f"read as {input}, the typical row of {source} is a move of {np.median(moves):+.0%}. For "
-            f"prices leave out --input; otherwise {_HINT}"
+            f"read as {input}, the typical row of {source} is a move of "
+            f"{np.median(moves):+.0%}. For prices leave out --input; otherwise {_HINT}"
         )
+    if input == "percent" and len(moves) >= 20 and np.abs(moves * 100 - 1).mean() < 0.1:
+        raise DataError(f"the numbers in {source} all lie near 1. Give --input relatives")
     prices = np.ones((len(gains) + 1, gains.shape[1]))
     with np.errstate(over="ignore"):
         np.cumprod(np.where(missing, 1, 1 + gains), axis=0, out=prices[1:])
@@ -90,5 +92,6 @@ def _refusal(frame: pd.DataFrame, wrong: NDArray[np.bool_], source: str, why: st
     row, column = np.argwhere(wrong)[0]
     values: Floats = frame.to_numpy()
     return DataError(
-        f"{source}: {frame.columns[column]} is {values[row, column]:g} on {date_text(frame.index[row])}, {why}"
+        f"{source}: {frame.columns[column]} is {values[row, column]:g} "
+        f"on {date_text(frame.index[row])}, {why}"
     )

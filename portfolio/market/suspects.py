@@ -46,8 +46,8 @@ def check_jumps(
             ", ..." if len(refused) > 6 else ""
         )
         raise DataError(
-            f"{asset} goes from {before:.6g} to {after:.6g} on {when}, {why}. Correct the prices or, if "
-            f"the move is real, give --accept {label}"
+            f"{asset} goes from {before:.6g} to {after:.6g} on {when}, {why}. "
+            f"Correct the prices or, if the move is real, give --accept {label}"
             + (f". Also suspect: {others}" if others else "")
         )
     more = f" and {len(taken) - 5} more" if len(taken) > 5 else ""
@@ -73,10 +73,11 @@ def _suspects(prices: pd.DataFrame, splits: Sequence[Split]) -> Iterator[tuple[s
         for _, date, ratio in splits_of.get(asset, ()):
             at = int(prices.index[rows].searchsorted(date))
             size = abs(math.log(ratio))
-            inside = at < len(rows) and prices.index[np.argmax(series > 0)] < date
+            inside = at < len(rows) and prices.index[int(np.argmax(series > 0))] < date
             if inside and size > _SMALLEST_SPLIT and abs(abs(moves[at]) - size) < size / 3:
                 found[at] = (
-                    f"where the data lists a split of {ratio:g} for 1, so these prices are not adjusted for it"
+                    f"where the data lists a split of {ratio:g} for 1, "
+                    "so these prices are not adjusted for it"
                 )
         for at in sorted(found):
             yield asset, int(rows[at]), found[at]

@@ -86,7 +86,10 @@ class Table:
     def blank(self, rows: Ints) -> Any:
         """For each of some rows, whether all of its cells are empty."""
         filled = np.zeros(len(rows), dtype=bool)
-        for cells in self.cells(range(self.width), rows):
+        for column in range(self.width):
+            if filled.all():
+                break
+            cells = self.cells([column], rows)[0]
             if cells.null_count < len(cells):
                 filled |= np.asarray(cells.is_valid())
         return ~filled
@@ -97,7 +100,7 @@ class Table:
             self, columns=self.columns[first:stop], names=self.names[first:stop], lengths=None
         )
 
-    def error(self, row: int, problem: str) -> DataError:
+    def error(self, row: int | np.integer[Any], problem: str) -> DataError:
         """An error that names the file and the line."""
         return DataError(
             f"{self.source}, {'line' if self.separator else 'row'} {row + 1}: {problem}"
@@ -116,7 +119,7 @@ def name_key(name: str) -> str:
 def asset_name(cell: str) -> str:
     """A name as it was meant, without the marks that keep it text in a spreadsheet."""
     name = re.sub(r"""^="(.*)"$|^'(?=\s*[=+\-@])""", r"\1", cell)
-    return " ".join(unicodedata.normalize("NFC", name).split())
+    return " ".join(unicodedata.normalize("NFKC", name).split())
 
 
 def require_shape(rows: int, columns: int, source: object) -> None:
@@ -127,3 +130,8 @@ def require_shape(rows: int, columns: int, source: object) -> None:
         raise DataError(
             f"{source} has {rows:,} rows by {columns:,} columns; the limit is {MAX_CELLS:,} cells"
         )
+
+
+def listed(items: Sequence[str]) -> str:
+    """A few names for a message, and a count of the rest."""
+    return ", ".join(items[:8]) + (f" and {len(items) - 8:,} more" if len(items) > 8 else "")

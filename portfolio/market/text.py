@@ -51,9 +51,11 @@ def read_bytes(path: str | os.PathLike[str], limit: int | None = None) -> bytes:
 def as_utf8(data: bytes, path: str | os.PathLike[str]) -> bytes:
     """Text in UTF-8, UTF-16 or Windows-1252, as UTF-8 without a byte-order mark."""
     # Tables are mostly punctuation, which the default threshold takes for a wrong encoding.
-    text = charset_normalizer.from_bytes(
+    readings = charset_normalizer.from_bytes(
         data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=100, preemptive_behaviour=False
-    ).best()
+    )
+    # Windows-1252 can read nearly any bytes, but what is valid as UTF-8 was meant as that.
+    text = min(readings, key=lambda reading: reading.encoding == "cp1252", default=None)
     if text is None or "\0" in str(text):
         raise DataError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8")
     return data if text.encoding == "utf_8" and not text.bom else str(text).encode()

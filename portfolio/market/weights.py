@@ -6,7 +6,8 @@ import pandas as pd
 
 from portfolio.errors import DataError
 from portfolio.market import names
-from portfolio.market.dated import Request, read_blocks
+from portfolio.market.columns import Request
+from portfolio.market.dated import read_blocks
 
 
 def read_weights(

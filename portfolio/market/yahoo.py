@@ -7,11 +7,11 @@ from typing import Any
 import pandas as pd
 
 from portfolio.errors import DataError, SettingError
-from portfolio.market.dated import listed
 from portfolio.market.histories import History, load_histories
 from portfolio.market.panel import date_text
 from portfolio.market.prices import annotated
 from portfolio.market.suspects import check_jumps
+from portfolio.market.table import listed
 from portfolio.market.window import When, Window
 
 _HUNDREDTHS = {"GBp": "GBP", "GBX": "GBP", "ZAc": "ZAR", "ILA": "ILS", "USX": "USD"}
@@ -66,7 +66,8 @@ def download_prices(
     notices = [f"Used Yahoo's {'adjusted' if adjusted else 'traded'} closes, in {target}."]
     if stale:
         notices.append(
-            f"{next(iter(stale.values())).trouble}. Used the saved prices of {listed(list(stale))}, "
+            f"{next(iter(stale.values())).trouble}. "
+            f"Used the saved prices of {listed(list(stale))}, "
             f"so the prices end on {date_text(prices.index[-1])}."
         )
     splits = [
@@ -92,7 +93,7 @@ def download_prices(
             prices[ticker] *= rate
     if blank := prices.columns[prices.isna().all()].tolist():
         raise DataError(f"no prices for {', '.join(blank)} between start and end")
-    prices.index = pd.DatetimeIndex(prices.index, freq=None, name="Date")
+    prices.index = pd.DatetimeIndex(prices.index.to_numpy(), name="Date")
     prices.attrs["currency"] = target
     return annotated(prices, notices, splits)
 
@@ -120,7 +121,8 @@ def _target_currency(histories: dict[str, History], wanted: str | None) -> str:
             f"{listed(tickers)} in {currency}" for currency, tickers in tickers_in.items()
         )
         raise DataError(
-            f"the prices are in different currencies ({which}). Give --currency to convert them to one"
+            f"the prices are in different currencies ({which}). "
+            "Give --currency to convert them to one"
         )
     return next(iter(tickers_in))
 

@@ -1,0 +1,42 @@
+import gzip
+
+import pandas as pd
+import pytest
+
+from portfolio.errors import DataError
+from portfolio.market import table, text
+from portfolio.market.prices import read_prices
+from tests.market.made_up import CLEAN, assert_truth
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize(
+    "content", ['name = "Société"\n', "é;€\n1;2\n", "# £\n", "a = 1\n", "Größe;Müller\n"]
+)
+def test_encodings(write, encoding, content):
+    assert text.read_text(write(content.replace("\n", "\r\n").encode(encoding))) == content
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress, lambda data: gzip.compress(data[:99]) * 90])
+def test_the_limit_on_bytes_holds_for_what_is_unpacked(write, monkeypatch, pack):
+    monkeypatch.setattr(text, "MAX_BYTES", 8000)
+    with pytest.raises(DataError, match="more than the limit"):
+        read_prices(write(pack(CLEAN.encode() * 100)))
+
+
+def test_a_large_packed_file_is_measured_and_then_read(write, monkeypatch):
+    monkeypatch.setattr(text, "_UNPACKED_AT_ONCE", 100)
+    assert_truth(read_prices(write(gzip.compress(CLEAN.encode()))))
+
+
+def test_limits_on_shape(write, tmp_path):
+    with pytest.raises(DataError, match="the limit is 100,000"):
+        read_prices(write("a," * table.MAX_COLUMNS + "a\n"))
+    with pytest.raises(DataError, match="the limit is 300,000,000 cells"):
+        read_prices(write("a," * 9999 + "a\n" + "1,2\n" * 40_000))
+    with pd.ExcelWriter(tmp_path / "far.xlsx") as book:
+        sheet = book.book.add_worksheet()
+        sheet.write("A1", "Date")
+        sheet.write("XFD1000000", 1)
+    with pytest.raises(DataError, match="reaches cell XFD1000000"):
+        read_prices(tmp_path / "far.xlsx")
