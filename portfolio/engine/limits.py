@@ -36,6 +36,7 @@ from portfolio.policies.projection import TOLERANCE, Region, project
 
 _HOLDS, _OBEYS, _MOVED, _BENCHMARK_BREAKS, _IMPOSSIBLE = range(5)
 """What the limits make of a row."""
+_MARGINS = 11
 
 
 class _Work(NamedTuple):
@@ -218,17 +219,22 @@ def _look_ahead(
         return _HOLDS
 
     halt = count(listed) != count(tradable)
-    for attempt in range(0 if halt else 2, 3):
-        # The last attempt ignores any halt: it asks whether the limits can be met at all.
-        _set_bounds(work, tradable if attempt < 2 else listed)
-        if attempt < 2:
-            _allow_for_halt(work, holdings, rules, books, listed, tradable, attempt == 0)
+    # In a halt, take the widest margin that can be met. The last attempt ignores any halt: it
+    # asks whether the limits can be met at all.
+    for attempt in range(0 if halt else _MARGINS, _MARGINS + 1):
+        if attempt < _MARGINS:
+            margin = 1 - attempt / (_MARGINS - 1)
+            _allow_for_halt(work, holdings, rules, books, listed, tradable, margin)
+        else:
+            _set_bounds(work, listed)
         if work.cash_on_request and aims[BENCHMARK, -1] + aims[LEARNER, -1] == 0:
             work.region.upper[len(listed) - 1] = 0.0
         if project(work.region, aims[LEARNER], aims[2]):
             moved = False
             for i in range(len(listed)):
-                if halt and attempt == 2:  # only the halt is in the way, so add nothing to it
+                if (
+                    halt and attempt == _MARGINS
+                ):  # only the halt is in the way, so add nothing to it
                     aims[2, i] = aims[BENCHMARK, i]
                 moved |= abs(aims[2, i] - aims[LEARNER, i]) > 1e-13
             return _MOVED if moved else _OBEYS
@@ -236,11 +242,11 @@ def _look_ahead(
 
 
 @inner
-def _set_bounds(work: _Work, available: Flags) -> None:
-    """The limits on some of the assets. A minimum lapses while it has none of them to hold."""
+def _set_bounds(work: _Work, listed: Flags) -> None:
+    """The limits on the listed assets. A minimum lapses while it has none of them to hold."""
     region = work.region
     for bound in range(len(work.lower)):
-        members = _members(region.groups, bound, available)
+        members = _members(region.groups, bound, listed)
         region.lower[bound] = work.lower[bound] if members else 0.0
         region.upper[bound] = work.upper[bound] if members else 0.0
 
@@ -253,21 +259,19 @@ def _allow_for_halt(
     books: Books,
     listed: Flags,
     tradable: Flags,
-    with_margin: bool,
+    margin: float,
 ) -> None:
     """Restate the bounds for the tradable part, so that they hold for the whole safe account.
 
-    The margin covers the trade's cost, and makes up for a benchmark whose tradable part is past
+    A margin of 1 covers the trade's cost, and makes up for a benchmark whose tradable part is past
     the restated bounds, even if the learner's share should halve.
     """
     region, stuck, benchmark = work.region, work.sums[0], work.sums[1]
     halted, markets = work.aims[2], count(tradable)
     _measure(region.groups, work.aims[BENCHMARK], listed, benchmark)
     for bound in range(len(work.lower)):
-        region.lower[bound], region.upper[bound] = (
-            0.0,
-            min(_members(region.groups, bound, tradable), 1),
-        )
+        region.lower[bound] = 0.0
+        region.upper[bound] = min(_members(region.groups, bound, tradable), 1)
     region.lower[len(listed)] = 1.0
     for safe in range(SAFE, len(holdings)):
         for i in range(len(listed)):
@@ -275,11 +279,11 @@ def _allow_for_halt(
         aside = total(halted)
         free = total(holdings[safe]) - aside
         _measure(region.groups, halted, listed, stuck)
-        leverage = 2 / max(books.standing[safe - SAFE, SHARE], 1e-3) - 1 if with_margin else 0.0
+        leverage = margin * (2 / max(books.standing[safe - SAFE, SHARE], 1e-3) - 1)
         for bound in range(len(work.lower)):
             if free <= NEGLIGIBLE or _members(region.groups, bound, tradable) in (0, markets):
                 continue  # no trade can change this weight
-            for paid in (0.0, 2 * rules.largest_cost * with_margin):
+            for paid in (0.0, 2 * rules.largest_cost * (margin > 0)):
                 left, fixed = free * (1 - paid), stuck[bound] * aside if aside else 0.0
                 least = (work.lower[bound] * (left + aside) - fixed) / left
                 most = (work.upper[bound] * (left + aside) - fixed) / left
@@ -304,7 +308,7 @@ def _is_past(work: _Work, bound: int, listed: Flags) -> bool:
     weight: float = work.sums[0, bound]
     if weight < work.lower[bound] - TOLERANCE:
         return _members(work.region.groups, bound, listed) > 0
-    return weight > work.upper[bound] + TOLERANCE
+    return bool(weight > work.upper[bound] + TOLERANCE)
 
 
 @inner

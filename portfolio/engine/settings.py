@@ -71,8 +71,8 @@ class Settings:
             require_number("max_tilt", self.max_tilt, at_least=0, at_most=1)
         if self.limits is not None:
             given = self.limits
-            by_name = parse_pairs(given, "limits") if isinstance(given, str) else given
-            object.__setattr__(self, "limits", checked_limits(by_name) or None)
+            limits = parse_pairs(given, "limits") if isinstance(given, str) else given
+            object.__setattr__(self, "limits", checked_limits(limits) or None)
 
     @classmethod
     def of(cls, **keywords: Any) -> Self:

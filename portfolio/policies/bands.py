@@ -67,11 +67,13 @@ class Bands(Strategy):
 
     def advance(self, state: State, rows: Rows) -> Floats:
         bands = float(self.absolute or math.inf), float(self.relative or math.inf)
-        memory = state["target"], state["held"], state["waiting"], state["clock"]
+        target, held, waiting, clock = (
+            state[key] for key in ("target", "held", "waiting", "clock")
+        )
         market = rows.relatives, rows.listed, rows.tradable, rows.due
         signals = np.zeros(len(rows), bool)
-        _follow(*memory, *bands, *market, signals)
-        return np.outer(signals, state["target"])
+        _follow(target, held, waiting, clock, *bands, *market, signals)
+        return np.outer(signals, target)
 
 
 @in_place_kernel
@@ -105,9 +107,9 @@ def _follow(
             signals[t], clock[_ROWS_TO_TRADE] = True, 0
             for i in range(len(held)):
                 held[i] = target[i] * tradable[t, i]
-        elif clock[_ROWS_TO_TRADE] == _NONE_PENDING and not halted:
-            if _outside(target, held, listed[t], absolute, relative):
-                signals[t], clock[_ROWS_TO_TRADE] = True, clock[_LAG]
+        settled = clock[_ROWS_TO_TRADE] == _NONE_PENDING and not halted
+        if settled and _outside(target, held, listed[t], absolute, relative):
+            signals[t], clock[_ROWS_TO_TRADE] = True, clock[_LAG]
         if clock[_ROWS_TO_TRADE] == 0 or returned:
             if clock[_ROWS_TO_TRADE] == 0:
                 clock[_ROWS_TO_TRADE] = _NONE_PENDING

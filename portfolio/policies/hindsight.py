@@ -30,7 +30,8 @@ class Hindsight(Strategy):
     def wealth(self, future: Rows) -> Floats:
         """What 1 grows to on each row, with free trades on every row at the last known prices."""
         relatives = _with_stand_ins(future)
-        return np.cumprod(relatives @ self._weights(future, relatives))
+        wealth: Floats = np.cumprod(relatives @ self._weights(future, relatives))
+        return wealth
 
     def start(self, setup: Setup) -> State:
         if setup.future is None:
@@ -51,7 +52,7 @@ class Hindsight(Strategy):
             relatives = relatives[:, candidates]
         if not (survivable := relatives.any(axis=1)).all():
             relatives = relatives[survivable]
-        weights = np.zeros(len(candidates))
+        weights = np.zeros(len(future.assets))
         try:
             weights[candidates] = self.choose(relatives) if relatives.size else 0
         except SolverFailure as failure:

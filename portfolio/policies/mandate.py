@@ -1,6 +1,6 @@
 """A mandate's bounds on assets and groups: as users write them, and as arrays."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -92,7 +92,7 @@ def _checked_limit(given: Any) -> dict[str, Any]:
         raise SettingError(f"min, {limit['min']:g}, is above max, {limit['max']:g}")
     if "assets" in given:
         members = given["assets"]
-        if isinstance(members, str) or not np.iterable(members) or not len(members):
+        if isinstance(members, str) or not isinstance(members, Collection) or not len(members):
             raise SettingError(f"assets must be a list of names, not {members!r:.80}")
         limit["assets"] = sorted({str(asset) for asset in members})
     return limit

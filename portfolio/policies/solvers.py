@@ -21,7 +21,7 @@ from portfolio.market.rows import Rows
 _TOLERANCE = 1e-7
 """How far from optimal an answer may be, relative to the size of its objective's terms."""
 _ROUNDING = 1e-14
-_REFINEMENTS = 25
+_REFINEMENTS = 60
 _NEWTON_STEPS = 200
 _NEWCOMERS = 20  # the most assets that may join the log-optimal portfolio in one step
 _SOLVING = threading.Lock()  # a compiled problem holds its data, and is shared between threads
@@ -102,11 +102,8 @@ def maximise_growth(relatives: Floats, guess: Floats | None, shrinkage: float = 
         chosen[best[slope[best] > 0]] = True
         excess = relatives[:, chosen] / returns[:, None] - 1
         curvature = kept * excess.T @ excess / len(excess) + np.diag(risk[chosen])
-        # Damping keeps a step unique among twin assets, and does not move the optimum.
-        curvature += np.diag(1e-10 * curvature.diagonal() + _ROUNDING * slope.max())
         now = weights[chosen]
-        hint = None if guess is None and not taken else now
-        move = minimise_quadratic(curvature, slope[chosen] + curvature @ now, hint) - now
+        move = _newton_move(curvature, slope[chosen], now, blind=guess is None and not taken)
         change, promised = excess @ move, slope[chosen] @ move
         linear, square = (drift - risk * weights)[chosen] @ move, risk[chosen] @ move**2 / 2
         for step in 0.5 ** np.arange(40):
@@ -119,9 +116,23 @@ def maximise_growth(relatives: Floats, guess: Floats | None, shrinkage: float = 
     raise SolverFailure("the search for the highest growth did not converge")
 
 
+def _newton_move(curvature: Floats, slope: Floats, weights: Floats, *, blind: bool) -> Floats:
+    """The best change of weights under a quadratic model. If `blind`, they are no use as a guess.
+
+    Damping keeps it unique among twin assets, and solvable where one has leapt a millionfold. It
+    shortens the steps, but does not change where they lead.
+    """
+    for damping in (1e-10, 1e-6, 1e-2):
+        damped = curvature + damping * np.diag(curvature.diagonal() + slope.max())
+        with suppress(SolverFailure):
+            best = minimise_quadratic(damped, slope + damped @ weights, None if blind else weights)
+            return best - weights
+    raise SolverFailure("the solver's answer is not optimal")
+
+
 def _refine_support(curvature: Floats, reward: Floats, guess: Floats) -> Floats:
     """Solve exactly on the assets that a guess holds, and exchange those on the wrong side."""
-    held = guess > 0
+    held, tried = guess > 0, set()
     with suppress(np.linalg.LinAlgError):
         for _ in range(_REFINEMENTS):
             at = np.flatnonzero(held)
@@ -134,6 +145,9 @@ def _refine_support(curvature: Floats, reward: Floats, guess: Floats) -> Floats:
             wrong = np.where(held, weights < 0, advantage > _ROUNDING)
             if not wrong.any():
                 return weights
+            if held.tobytes() in tried:  # exchanging all at once can go round in a circle
+                wrong[wrong.argmax() + 1 :] = False
+            tried.add(held.tobytes())
             held ^= wrong
     return guess
 

@@ -53,7 +53,8 @@ class Window(NamedTuple):
             by_row = squares.sum(axis=1)
             signal = np.vdot(correlation, correlation)
             products = (by_row @ by_row - np.vdot(squares, squares)) / rows
-            noise = (products - signal) / (rows - 1)
+            # Two returns always correlate perfectly, which is all noise.
+            noise = (products - signal) / (rows - 1) if rows > 2 else signal
             shrinkage = float(min(max(noise / signal, 0), 1)) if signal else 0.0
         covariance = (1 - shrinkage) * correlation * np.outer(volatility, volatility)
         np.fill_diagonal(covariance, self.variance)
