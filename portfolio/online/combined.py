@@ -23,6 +23,7 @@ from portfolio.online.learner import (
     generator,
     is_built_in,
     losses_of,
+    stacked,
 )
 from portfolio.online.losses import (
     ROUNDING,
@@ -69,10 +70,6 @@ class Combined(Learner):
                 f"combiner must be ABProd(), AnytimeABProd() or ABHedge(), not {combiner!r}"
             )
         self.a, self.b, self.combiner = a, b, combiner
-        self._learn_vector = [
-            p._learn_checked if isinstance(p, CompiledLearner) and is_built_in(p) else p.learn
-            for p in (a, b)
-        ]
         self.rounds = 0
         self._state = combiner.start()
         self.share = _credit_round(self._state, 0.0)  # a tie teaches nothing
@@ -116,8 +113,11 @@ class Combined(Learner):
                 self.a.learn(loss)
                 self.b.learn(loss)
         else:
-            for learn in self._learn_vector:
-                learn(loss)
+            for player in (self.a, self.b):
+                if isinstance(player, CompiledLearner) and is_built_in(player):
+                    player._learn_checked(loss)
+                else:
+                    player.learn(loss.copy())  # it may keep the vector, or change it in place
         return self._close_round(suffered, loss_a, loss_b)
 
     def play(self, losses: Iterable[Any]) -> Run:
@@ -132,7 +132,7 @@ class Combined(Learner):
         for loss in each_round(losses):
             decisions.append(self.decide())
             suffered.append(self.learn(loss))
-        return Run(np.array(decisions), np.array(suffered))
+        return Run(stacked(decisions), np.array(suffered))
 
     def report(self) -> Report:
         """The regrets to A and to B beside their bounds, over all the rounds so far."""
@@ -185,8 +185,7 @@ class Combined(Learner):
             if not self._random:
                 _mix_into(decisions, run_a.decisions, shares)
                 suffered[:] = computed["the mix's"] = losses_of(losses, decisions)
-            if isinstance(losses, Quadratic):
-                _require_unit_losses(computed, self.rounds)
+            _require_unit_losses(computed, self.rounds)
         if self._random:
             luck = np.append(self._luck, self._random.random(len(shares)))
             self._luck = float(luck[-1])
@@ -255,6 +254,8 @@ class TwoPointBandit(Combined):
 
 
 def _require_unit_losses(losses: dict[str, Floats], seen: int) -> None:
+    if all(each.min(initial=0) >= 0 and each.max(initial=0) <= 1 for each in losses.values()):
+        return
     inside = np.all([abs(each - 0.5) <= 0.5 + ROUNDING for each in losses.values()], axis=0)
     for t in map(int, np.flatnonzero(~inside)):
         for whose, each in losses.items():

@@ -3,6 +3,7 @@
 import copy
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 
 from portfolio.arrays import Floats
 from portfolio.compiled import inner
-from portfolio.errors import require_number
+from portfolio.errors import DataError, require_number
 from portfolio.online.losses import Quadratic, as_floats, is_table, loss_at, loss_matrix, loss_row
 
 MOST_NUMBERS = 100_000_000
@@ -51,9 +52,9 @@ class Learner(ABC):
         for seen, given in enumerate(each_round(losses)):
             loss = given if callable(given) else as_floats(given, f"round {seen + 1}: the losses")
             decisions.append(copy.copy(self.decide()))
-            self.learn(loss)
+            self.learn(loss if callable(loss) else loss.copy())
             suffered.append(loss_at(loss, decisions[-1], "the learner's", seen))
-        return Run(np.array(decisions), np.array(suffered))
+        return Run(stacked(decisions), np.array(suffered))
 
 
 class CompiledLearner(Learner):
@@ -103,7 +104,19 @@ def is_built_in(player: Player) -> bool:
 
 def each_round(losses: Iterable[Any]) -> Iterable[Any]:
     """The losses one round at a time; a data frame would otherwise give its column names."""
-    return np.asarray(losses) if hasattr(losses, "__array__") else losses
+    if hasattr(losses, "__array__"):
+        return np.asarray(losses)
+    if not isinstance(losses, Iterable):
+        raise DataError(f"play takes a loss for each round, not {losses!r:.80}; learn takes one")
+    return losses
+
+
+def stacked(decisions: list[Any]) -> NDArray[Any]:
+    """Each round's decision in one array: of numbers if they stack, or else of the objects."""
+    with suppress(ValueError):
+        if (table := np.array(decisions)).dtype.kind in "biuf":
+            return table
+    return np.fromiter(decisions, object, len(decisions))
 
 
 def losses_of(losses: Any, decisions: Floats) -> Floats:

@@ -89,6 +89,11 @@ class Quadratic:
         """The strong convexity."""
         return self.table[..., 0]
 
+    @property
+    def dimension(self) -> int:
+        """The length of the points that it takes."""
+        return int(self.table.shape[-1]) // 2 - 1
+
     def gradient(self, point: ArrayLike) -> Floats:
         """The gradient at a point."""
         curvature, _, centre, slope = self._parts()
@@ -96,9 +101,10 @@ class Quadratic:
 
     def rows(self, dimension: int) -> Floats:
         """A row per round: the curvature, the offset, the centre, then the slope."""
-        found = self.table.shape[-1] // 2 - 1
-        if found != dimension:
-            raise DataError(f"the loss has {found} dimensions, but the domain has {dimension}")
+        if self.dimension != dimension:
+            raise DataError(
+                f"the loss has {self.dimension} dimensions, but the domain has {dimension}"
+            )
         return self.table.reshape(-1, 2 + 2 * dimension)
 
     def _parts(self) -> tuple[Floats, Floats, Floats, Floats]:
@@ -147,6 +153,8 @@ def loss_row(loss: object, width: int | None, seen: int) -> Floats:
 def loss_at(loss: Any, decision: Any, whose: str, seen: int) -> float:
     """What a decision loses under a function, or under a vector of linear losses."""
     if callable(loss):
+        if isinstance(loss, Quadratic):
+            _require_one_round(loss, decision, whose, seen)
         return as_number(loss(decision), whose, seen)
     try:
         return float(loss.dot(decision))
@@ -174,6 +182,16 @@ def unit_loss(loss: float, whose: str, seen: int) -> float:
     if -ROUNDING <= loss <= 1 + ROUNDING:
         return float(round(loss))
     raise DataError(f"round {seen + 1}: {whose} loss is {loss}, outside [0, 1]")
+
+
+def _require_one_round(loss: Quadratic, decision: Any, whose: str, seen: int) -> None:
+    if loss.table.ndim > 1:
+        raise DataError("learn takes one round's Quadratic; play takes many rounds")
+    if np.size(decision) != loss.dimension:
+        raise DataError(
+            f"round {seen + 1}: the loss has {loss.dimension} dimensions, "
+            f"but {whose} decision has {np.size(decision)}"
+        )
 
 
 def _require_unit_entries(matrix: Floats, seen: int) -> None:

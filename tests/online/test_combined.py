@@ -155,12 +155,56 @@ def test_a_quadratic_out_of_range_names_its_round_and_changes_nothing():
     assert_same_reports(player, clean)
 
 
+@pytest.mark.parametrize("domain", [online.Box(3, low=0.5), online.Ball(3)], ids=["box", "ball"])
+@pytest.mark.parametrize("form", [np.array, np.ndarray.tolist])
+@pytest.mark.parametrize("seed", [None, 4])
+def test_entries_in_range_can_still_cost_a_point_too_much_or_too_little(domain, form, seed):
+    player = Combined(online.OGD(domain, gradient_bound=2), online.ConvexFTL(domain), seed=seed)
+    with pytest.raises(DataError, match=r"round 2: A's loss is -?\d\.\d+, outside"):
+        player.play(form(np.array([[0.1] * 3, [1.0] * 3])))
+
+
+def test_a_learner_that_changes_its_loss_in_place_harms_nothing_else():
+    class Shifting(PlainLeader, online.Learner):
+        def learn(self, loss):
+            loss -= 1
+            super().learn(loss)
+
+    losses = LOSSES.copy()
+    player, clean = Combined(Shifting(), PlainLeader()), Combined(FTL(3), FTL(3))
+    player.play(losses)
+    clean.play(LOSSES)
+    assert_same_reports(player, clean)
+    np.testing.assert_allclose(player.b.totals, LOSSES.sum(axis=0))
+    np.testing.assert_allclose(Shifting().play(losses).losses, clean.report().losses_a)
+    np.testing.assert_array_equal(losses, LOSSES)
+
+
+@pytest.mark.parametrize("choices", [([1, 2], [1, 3, 2]), (7, "stay")])
+def test_drawn_decisions_come_back_as_they_were_made(choices):
+    class Stubborn(online.Learner):
+        def __init__(self, choice):
+            self.choice = choice
+
+        def decide(self):
+            return self.choice
+
+        def learn(self, loss):
+            pass
+
+    run = Combined(*map(Stubborn, choices), seed=0).play([lambda _: 0.5] * 30)
+    assert {repr(decision) for decision in run.decisions} == set(map(repr, choices))
+
+
 @pytest.mark.parametrize(
     ("use", "message"),
     [
         (lambda p: p.play(LOSSES.T), r"a row per round and 3 columns, not the shape \(3, 300\)"),
         (lambda p: p.play(LOSSES[0]), "a row per round"),
         (lambda p: p.learn([0, 1]), "round 1: A's decision must be 2 weights"),
+        (lambda p: p.play(min), "play takes a loss for each round"),
+        (lambda p: p.learn(Quadratic(slope=[0, 1])), "round 1: the loss has 2 dimensions"),
+        (lambda p: p.learn(Quadratic(slope=LOSSES)), "learn takes one round's Quadratic"),
         (lambda p: p.learn(0.5), "round 1: expected a vector"),
         (lambda p: p.learn(["low", "high", "low"]), "round 1: the losses must be numbers"),
     ],
