@@ -13,6 +13,7 @@ from portfolio.market.panel import Panel
 from portfolio.market.rows import Rows
 
 SUM_TOLERANCE = 1e-5
+_DUST = 1e-9  # an optimiser's zero can come out this far below 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,8 +75,8 @@ class Strategy(ABC):
 def checked_weights(weights: Floats, assets: Sequence[str], source: str) -> Floats:
     """Weights that sum to 1 or 100, scaled to sum to 1. `source` opens the message otherwise."""
     total = weights.sum()
-    if not (np.isfinite(total) and weights.min(initial=0) >= 0):
-        i = int(np.argmin(np.isfinite(weights) & (weights >= 0)))
+    if not (np.isfinite(total) and weights.min(initial=0) >= -_DUST):
+        i = int(np.argmin(np.isfinite(weights) & (weights >= -_DUST)))
         if np.isfinite(weights[i]):
             raise StrategyError(
                 f"{source}: {assets[i]} has the weight {weights[i]:g}, a short position; "
@@ -87,5 +88,5 @@ def checked_weights(weights: Floats, assets: Sequence[str], source: str) -> Floa
         over = total > 100 or 1 < total < 10
         advice = "leverage is not supported" if over else "to hold the rest, name CASH"
         raise StrategyError(f"{source}: the weights sum to {total:.10g}, not 1 or 100; {advice}")
-    scaled: Floats = weights / total
+    scaled: Floats = np.maximum(weights, 0) / total
     return scaled

@@ -114,9 +114,12 @@ def _last_step(simulation: Simulation, rows: Rows, trace: Trace, at: int) -> Flo
     for proposer in (simulation.benchmark, simulation.learner):
         due = proposer.due(rows, rows.due)
         proposals = proposer.propose(rows, np.append(due[:-1], True))
-        at_once.append(proposals[-1:].copy())
+        latest = proposals[-1:].copy()
         proposals[-1] *= due[-1]
         scheduled.append(proposer.delay(proposals))
+        # One that holds now may still have an earlier proposal on its way through the lag.
+        offers = np.concatenate([scheduled[-1][-1:], proposer.timing["queue"], latest])
+        at_once.append(offers[[np.flatnonzero(offers.any(axis=1)).max(initial=0)]])
     earlier, last = rows.part(0, len(rows) - 1), rows.part(len(rows) - 1, len(rows))
     simulation.account(earlier, scheduled[0][:-1], scheduled[1][:-1], earlier.due, trace, at)
 

@@ -122,9 +122,14 @@ def oldest_first(table: pd.DataFrame, what: str) -> pd.DataFrame:
     if not index.is_unique:
         repeated = date_text(index[index.duplicated()][0])
         raise DataError(f"duplicate date: {repeated} appears more than once in the {what}")
-    if isinstance(index, pd.DatetimeIndex) and not index.is_monotonic_increasing:
-        return table.sort_index()
-    return table.copy(deep=False)
+    if index.is_monotonic_increasing:
+        return table.copy(deep=False)
+    if not isinstance(index, pd.DatetimeIndex):
+        raise DataError(
+            f"the rows of the {what} are numbered {index[0]} to {index[-1]}, not in rising order; "
+            "label them with dates, or put the oldest first and use reset_index(drop=True)"
+        )
+    return table.sort_index()
 
 
 def asset_names(table: pd.DataFrame, what: str) -> list[str]:
@@ -145,8 +150,8 @@ def as_numbers(table: pd.DataFrame, what: str) -> Floats:
         for label, column in table.items():
             if column.dtype.kind not in "fiu" and column.notna().any():
                 raise DataError(
-                    f"column {label} of the {what} must hold numbers, not values like "
-                    f"{column.dropna().iloc[0]!r}; dates belong in the index"
+                    f"column {label} of the {what} must hold floats or integers, not values like "
+                    f"{column.dropna().iloc[0]!r}; convert it, or if it has the dates, index by it"
                 )
         table = table.astype("Float64")
     values = table.to_numpy(dtype=float)

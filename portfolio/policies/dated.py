@@ -18,6 +18,7 @@ from portfolio.market.panel import (
     oldest_first,
 )
 from portfolio.market.rows import Rows
+from portfolio.policies.fixed import note_unpriced
 from portfolio.strategy import Setup, Strategy, checked_weights
 
 _WHAT = "dated weights"
@@ -44,6 +45,9 @@ class DatedWeights(Strategy):
             for label, row in zip(table.index, np.where(np.isnan(values), 0, values), strict=True)
         ]
         index = table.index if dates is None else pd.DatetimeIndex(dates)
+        # Plain dates mean the same in any zone; times of day do not.
+        timed = dates is not None and (dates != dates.astype("M8[D]")).any()
+        object.__setattr__(self, "_zone", getattr(table.index, "tz", None) if timed else None)
         object.__setattr__(self, "table", pd.DataFrame(np.array(scaled), index, names))
 
     @property
@@ -70,6 +74,12 @@ class DatedWeights(Strategy):
         if (panel.dates is None) == isinstance(self.table.index, pd.DatetimeIndex):
             lacking = "prices" if panel.dates is None else _WHAT
             raise DataError(f"{_WHAT} cannot be matched to the prices: the {lacking} have no dates")
+        ours, theirs = vars(self)["_zone"], getattr(panel.frame.index, "tz", None)
+        if ours and theirs and str(ours) != str(theirs):
+            raise DataError(
+                f"the {_WHAT} are timed in {ours} and the prices in {theirs}; "
+                "put both in one zone with tz_convert"
+            )
         labels = panel.frame.index.to_numpy() if panel.dates is None else panel.dates
         return np.searchsorted(self.table.index.to_numpy(), labels[first:stop], side="right") - 1
 
@@ -86,11 +96,9 @@ class DatedWeights(Strategy):
         fresh = np.diff(entries, prepend=state["traded"]) > 0
         proposals = np.zeros_like(rows.relatives)
         proposals[np.ix_(due[fresh], state["positions"])] = self.table.to_numpy()[entries[fresh]]
-        for row, i in np.argwhere((proposals[due[fresh]] > 0) & ~rows.listed[due[fresh]]):
-            rows.notices.append(
-                f"On {rows.when(due[fresh][row])} the {_WHAT} ask for {rows.assets[i]}, which is "
-                "not listed; its weight goes to the others."
-            )
+        note_unpriced(f"The {_WHAT} ask", proposals, rows)
+        if len(due) and entries[-1] < 0 and rows.first + len(rows) == len(rows.panel):
+            rows.notices.append(f"The {_WHAT} begin after the last price, so they never trade.")
         state["traded"][0] = entries.max(initial=state["traded"][0])
         return proposals
 

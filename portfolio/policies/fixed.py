@@ -43,6 +43,17 @@ def first_priced_row(panel: Panel, assets: Collection[str]) -> int:
     return int(priced.argmax())
 
 
+def note_unpriced(who_asks: str, proposals: Floats, rows: Rows) -> None:
+    """Tell the user of each asset that is asked for on a row on which it cannot be bought."""
+    if not rows.tradable.all():
+        missed = ((proposals > 0) & ~rows.tradable)[rows.due].any(axis=0)
+        rows.notices.extend(
+            f"{who_asks} for {rows.assets[i]} on rows where it has no price; there, what can be "
+            "traded is spread over the other assets asked for."
+            for i in np.flatnonzero(missed)
+        )
+
+
 @dataclass(frozen=True)
 class EqualWeight(Strategy):
     """The same weight on every listed asset."""
@@ -79,7 +90,9 @@ class FixedWeights(Strategy):
         return {"target": in_order(self.weights, setup.assets)}
 
     def advance(self, state: State, rows: Rows) -> Floats:
-        return np.tile(state["target"], (len(rows), 1))
+        proposals = np.tile(state["target"], (len(rows), 1))
+        note_unpriced("The fixed weights ask", proposals, rows)
+        return proposals
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ import pandas as pd
 from portfolio.arrays import Floats, State
 from portfolio.errors import StrategyError, suggestion
 from portfolio.market.rows import Rows
+from portfolio.policies.fixed import note_unpriced
 from portfolio.strategy import Strategy, checked_weights
 
 
@@ -76,17 +77,22 @@ class Function(Strategy):
             if answer is None:
                 continue
             try:
+                if isinstance(answer, pd.DataFrame):
+                    (answer,) = (weights for _, weights in answer.iterrows())
                 if isinstance(answer, pd.Series) and answer.index.equals(prices.columns):
                     answer = answer.to_numpy()
                 if isinstance(answer, Mapping | pd.Series):
+                    if len({str(asset) for asset in answer.keys()}) < len(answer):  # noqa: SIM118
+                        raise StrategyError(": an asset is named twice")
                     for asset, weight in answer.items():
-                        proposals[row, position[str(asset)]] += weight
+                        proposals[row, position[str(asset)]] = weight
                 else:
                     proposals[row, by_column] = np.asarray(answer, float).reshape(len(by_column))
                 proposals[row] = checked_weights(proposals[row], rows.assets, "")
             except (KeyError, TypeError, ValueError, StrategyError) as error:
                 source = f"{self.label} on {rows.when(row)}"
                 raise StrategyError(source + _objection(error, answer, rows)) from None
+        note_unpriced(f"{self.label} asks", proposals, rows)
         return proposals
 
 
@@ -96,8 +102,8 @@ def _objection(error: Exception, answer: object, rows: Rows) -> str:
     if isinstance(error, KeyError):
         asset = error.args[0]
         return f": {asset} is not among the prices.{suggestion(asset, rows.assets)}"
-    columns = rows.panel.frame.shape[1]
-    return f": expected weights by asset, {columns} numbers or None, not {answer!r:.80}"
+    columns, shown = rows.panel.frame.shape[1], " ".join(repr(answer).split())
+    return f": expected weights by asset, {columns} numbers or None, not {shown:.80}"
 
 
 def _explain(error: Exception) -> str:

@@ -196,3 +196,21 @@ def test_several_safe_accounts_in_one_pass_equal_separate_runs():
         apart = simulate(Panel.of(prices), variant).trace
         np.testing.assert_array_equal(together.wealth[:, 2 + k], apart.wealth[:, 2])
         assert certify(together, prices.index, variant, k) == certify(apart, prices.index, variant)
+
+
+@pytest.mark.parametrize("lag", [0, 1, 2, 5])
+def test_next_weights_include_a_proposal_that_is_still_within_its_lag(lag):
+    prices = random_prices(20, 2)
+    weights = pd.DataFrame({"A": [1, 0], "B": [0, 1]}, prices.index[[0, -2]])
+    assert alone(prices, weights, lag=lag).next_weights.tolist() == pytest.approx([0, 1])
+
+
+@pytest.mark.parametrize("size", [1, 7])
+def test_the_size_of_the_blocks_changes_nothing(size, monkeypatch):
+    settings = {"lag": 3, "benchmark_rebalance": "monthly", "renew": "peak"}
+    whole = pf.backtest(eventful_prices(), **settings)
+    monkeypatch.setattr("portfolio.engine.backtest._BLOCK_CELLS", 0)
+    monkeypatch.setattr("portfolio.engine.backtest._BLOCK_ROWS", size)
+    cut = pf.backtest(eventful_prices(), **settings)
+    np.testing.assert_array_equal(cut.weights, whole.weights)
+    assert cut.summary() == whole.summary()

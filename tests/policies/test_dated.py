@@ -49,7 +49,7 @@ def test_the_settings_survive_json():
 def test_a_target_for_an_asset_with_no_price_is_reported():
     prices = PRICES.assign(C=PRICES.C["2020-03-01":])
     result = pf.backtest(prices, dated(_20200101={"A": 1}, _20200203={"A": 0.5, "C": 0.5}))
-    assert any("2020-02-03" in notice and "C" in notice for notice in result.notices)
+    assert any("ask for C on rows where it has no price" in notice for notice in result.notices)
 
 
 @pytest.mark.parametrize(
@@ -65,3 +65,15 @@ def test_a_target_for_an_asset_with_no_price_is_reported():
 def test_bad_tables_are_named(weights, message):
     with pytest.raises(pf.PortfolioError, match=message):
         pf.backtest(PRICES, weights)
+
+
+def test_times_in_another_zone_are_refused_rather_than_traded_early():
+    prices = random_prices(60, 3, freq="h").tz_localize("UTC")
+    weights = pd.DataFrame({"A": [1, 0], "B": [0, 1]}, prices.index[[0, 20]])
+    assert pf.backtest(prices, weights).turnover.benchmark.idxmax() == prices.index[20]
+    with pytest.raises(pf.DataError, match="America/New_York and the prices in UTC"):
+        pf.backtest(prices, weights.tz_convert("America/New_York"))
+
+
+def test_a_learner_whose_dates_all_lie_ahead_is_reported():
+    assert "never trade" in pf.backtest(PRICES, learner=dated(_20300101={"A": 1})).notices[0]

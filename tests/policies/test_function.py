@@ -20,7 +20,8 @@ def test_a_function_sees_each_row_once_and_none_after_it():
     "answer",
     [
         {"A": 60, "C": 40},
-        [0.4, 0.6, 0],
+        [0.4, 0.6, -1e-17],
+        pd.DataFrame([{"A": 0.6, "B": 0, "C": 0.4}]),
         np.array([40, 60, 0]),
         pd.Series({"A": 0.6, "C": 0.4}),
         pd.Series({"C": 0.4, "A": 0.6, "B": 0}),
@@ -58,6 +59,8 @@ def test_a_function_cannot_rewrite_the_prices():
         (lambda _: [1], "expected weights by asset, 3 numbers or None"),
         (lambda _: "A", "expected weights by asset"),
         (lambda _: {"A": 2, "B": -1}, "B has the weight -1"),
+        (lambda past: past.iloc[[0, 0]], "expected weights by asset"),
+        (lambda _: pd.Series([1.5, -0.5], ["A", "A"]), "named twice"),
         (lambda _: {}, "sum to 0"),
         (lambda past: past.iloc[-5], "failed on 2020-01-01: IndexError.*test_function.py, line"),
     ],
