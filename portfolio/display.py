@@ -87,8 +87,8 @@ def write_csv(table: pd.DataFrame, path: str | os.PathLike[str], *, index: bool 
             file.writelines(threads.map(as_text, firsts[batch : batch + _CSV_BATCH]))
 
 
-def _csv_column(column: pd.Series[Any] | pd.Index[Any]) -> tuple[Any, bool]:
-    """A column for Arrow's writer, and whether any cell of it needs quotes."""
+def _csv_column(column: Any) -> tuple[Any, bool]:
+    """A Series or an Index for Arrow's writer, and whether any cell of it needs quotes."""
     import pandas as pd
     import pyarrow
 

@@ -53,7 +53,7 @@ def ledger(run: Run, capital: float = 1.0) -> pd.DataFrame:
         {
             "decision_date": dates[decided],
             "trade_date": dates[row],
-            "asset": pd.Categorical.from_codes(column, panel.labels.to_numpy()),
+            "asset": pd.Categorical.from_codes(column, panel.labels),
             "amount": amount,
             "cost": np.abs(amount) * settings.costs(panel)[by_label][column] * (line > 0),
             "price": price,

@@ -2,6 +2,7 @@
 
 import hashlib
 import pprint
+from collections.abc import Mapping
 from dataclasses import fields
 from typing import Any
 
@@ -11,10 +12,11 @@ import pandas as pd
 from portfolio.engine.books import COMBINER_SHARE, TRADED
 from portfolio.engine.result import Backtest
 from portfolio.engine.specs import label_of
+from portfolio.market.calendar import years_elapsed
 from portfolio.market.panel import date_text
 from portfolio.reports import charts
 from portfolio.reports.charts import Style, area_chart, bar_chart, line_chart
-from portfolio.reports.formats import money, percent
+from portfolio.reports.formats import gain, money, percent
 from portfolio.reports.losses import loss_section
 from portfolio.reports.opening import four_accounts, lead, opening, subtitle, wealth_chart
 from portfolio.reports.page import Block, Bullets, Code, Page, Section, Table, Text
@@ -55,6 +57,8 @@ def _wealth(result: Backtest, wealth: pd.DataFrame, capital: float) -> Section:
             "From quantstats. Growth is by elapsed time. The Sharpe and Sortino ratios take the "
             "risk-free rate as 0; the last two lines are against the benchmark."
         )
+        if years_elapsed(wealth.index) < 1:
+            note += " The run is shorter than a year, so its yearly figures are extrapolated."
     return Section("Wealth", [wealth_chart(result, capital), Table(cells, "Statistics", note)])
 
 
@@ -74,16 +78,22 @@ def _share(result: Backtest) -> Section:
         text += "The guard never had to move the combiner's share."
     else:
         lines["Asked for by the combiner"] = asked
-        text += (
-            f"Of {trades:,} trades, the guard lowered the combiner's share at {lowered:,} to keep "
-            f"the floor, and raised it at {guarded.sum() - lowered:,} to keep the reserve."
+        counts = {"lowered": (lowered, "floor"), "raised": (guarded.sum() - lowered, "reserve")}
+        text += " ".join(
+            f"At {count:,} of {trades:,} trades the guard {moved} the share, to keep the {kept}."
+            for moved, (count, kept) in counts.items()
+            if count
         )
     styles = {
         "Share held": charts.STYLES["safe"],
         "Asked for by the combiner": Style(charts.ORANGE),
     }
     chart = line_chart(
-        pd.DataFrame(lines), "The learner's share", unit="percent", styles=styles, from_zero=True
+        pd.DataFrame(lines),
+        "Share of the safe account",
+        unit="percent",
+        styles=styles,
+        from_zero=True,
     )
     if guarded.any():
         chart = charts.shaded(chart, result.share != asked, "Limited by the guard")
@@ -111,13 +121,14 @@ def _weights(result: Backtest) -> Section:
             "Next": result.next_weights.to_numpy(),
         },
         pd.Index(weights.columns, name="Asset"),
-    ).sort_values("Next", ascending=False, kind="stable")
+    )
+    listed = listed.iloc[np.argsort(-listed["Next"] - listed["Average"], kind="stable")]
     cells = listed.map(percent, decimals=2)
     blocks: list[Block] = [
         area_chart(drawn, "Weights of the safe account", note=note, styles=styles),
         line_chart(
             result.tilt.to_frame("Tilt"),
-            "Tilt",
+            "Tilt from the benchmark",
             note="The part of the safe account that is invested differently from the benchmark.",
             unit="percent",
             from_zero=True,
@@ -148,13 +159,13 @@ def _years(wealth: pd.DataFrame) -> Section:
         f"behind the benchmark in {(shown < 0).sum():,} and ahead in {(shown > 0).sum():,}."
     )
     cells = returns.map(percent)
-    cells["Safe less benchmark"] = gap.map(lambda each: percent(each, 2, signed=True))
+    cells.insert(2, "Difference", gap.map(lambda each: percent(each, 2, signed=True)))
     table = Table(
         cells,
         "Return in each year",
-        f"The first year runs from {date_text(wealth.index[0])}, and the last to "
-        f"{date_text(wealth.index[-1])}.",
-        signed=["Safe less benchmark"],
+        "The difference is the safe account's return less the benchmark's. The first year runs "
+        f"from {date_text(wealth.index[0])}, and the last to {date_text(wealth.index[-1])}.",
+        signed=["Difference"],
         folded=len(cells) > _YEARS_LISTED,
     )
     chart = bar_chart(gap, "The safe account's return less the benchmark's")
@@ -167,7 +178,7 @@ def _trading(result: Backtest, summary: dict[str, Any], capital: float) -> Secti
     per, suffix = (" a year", "_per_year") if summary["calendar"] else (" in all", "")
     rows = {
         f"Turnover{per}": [percent(each[f"turnover{suffix}"], 0) for each in accounts],
-        f"Costs{per}": [percent(each[f"costs{suffix}"], 3) for each in accounts],
+        f"Costs{per}": [percent(each[f"costs{suffix}"], 2) for each in accounts],
         "Costs paid, in money": [money(total) for total in paid.iloc[-1]],
     }
     table = Table(
@@ -190,7 +201,7 @@ def _harsher(result: Backtest, capital: float) -> Section:
     cells = (capital * runs[["safe", "benchmark", "learner"]]).map(money)
     cells = cells.rename(columns=str.capitalize)
     leads = map(lead, runs["safe"], runs["benchmark"])
-    cells.insert(0, "Safe against benchmark", [percent(each, 2, signed=True) for each in leads])
+    cells.insert(0, "Safe against benchmark", list(map(gain, leads)))
     cells.insert(1, "Floor", ["held" if held else "BROKEN" for held in runs["held"]])
     text = (
         "Final wealth when every account pays twice as much to trade, and when every proposal is "
@@ -213,7 +224,7 @@ def _settings(result: Backtest, summary: dict[str, Any], capital: float) -> Sect
     shown["reserve"] = f"{settings.reserve_in_force:.6g}"
     shown["capital"] = f"{capital:,.12g}"
     shown |= {name: _setting(value) for name, value in summary["read_with"].items()}
-    digest = hashlib.sha256(np.ascontiguousarray(result.run.panel.values)).hexdigest()
+    digest = hashlib.sha256(np.ascontiguousarray(result.run.panel.values).data).hexdigest()
     shown["price table"] = (
         f"{len(prices):,} rows by {prices.shape[1]:,} assets, {date_text(prices.index[0])} to "
         f"{date_text(prices.index[-1])}; SHA-256 of its numbers {digest[:16]}"
@@ -228,11 +239,11 @@ def _settings(result: Backtest, summary: dict[str, Any], capital: float) -> Sect
 
 
 def _setting(value: Any) -> str:
-    if isinstance(value, dict):  # label_of would take these for weights
-        listed = [f"{name}={item:g}" for name, item in value.items()]
+    if isinstance(value, Mapping):  # label_of would take these for weights
+        listed = [f"{name}={item}" for name, item in value.items()]
         rest = len(listed) - _ASSETS_LISTED
         return ", ".join(listed[:_ASSETS_LISTED]) + (f" and {rest:,} more" if rest > 0 else "")
-    if isinstance(value, list):
+    if isinstance(value, list | tuple):
         return ", ".join(value)
     return str(value).lower() if value is None or isinstance(value, bool) else label_of(value)
 

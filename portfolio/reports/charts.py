@@ -4,7 +4,6 @@ Bokeh reads `$$` in a title, legend or label as mathematics, and `@` or `$` in a
 field. So the page sets titles and keys in HTML, and data columns go by position, never by name.
 """
 
-import re
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import cycle
@@ -16,9 +15,20 @@ from bokeh import models
 from numpy.typing import ArrayLike
 
 from portfolio.arrays import Floats, Ints
-from portfolio.market.panel import local_dates
-
-Unit = Literal["number", "percent", "money"]
+from portfolio.reports.plots import (
+    Plot,
+    Unit,
+    add_rule,
+    blank_plot,
+    fit_axis,
+    hover,
+    hover_by_row,
+    in_unit,
+    indexed_plot,
+    literal,
+    positions,
+    tooltip_field,
+)
 
 BLUE, ORANGE, GREEN, RED, PURPLE, GREY = (
     "#1660a8", "#d98a1f", "#2a9078", "#b3362b", "#8a63b0", "#6b7480",
@@ -27,17 +37,8 @@ PALETTE = (BLUE, ORANGE, GREEN, PURPLE, "#5fb0dd", "#c7628f", "#8c6d46", "#a3a83
 MOST_POINTS = 10_000
 """A longer table is thinned to about this many rows, keeping each line's highs and lows."""
 
-_TEXT, _RULE, _SHADE = "#555e69", "#e8eaed", "#f8e9cd"
-_MATHEMATICS = re.compile(r"(?<=\$)(?=\$)|(?<=\\)(?=[\[(])")
-_TOOLTIP = {"number": "%.5g", "percent": "%.2f%%", "money": "%.6g"}
-_TICKS = """
-const value = tick * scale, size = Math.abs(value)
-const notation = size >= 1e15 || (size > 0 && size < 1e-5) ? "scientific"
-    : size >= 1e4 ? "compact" : "standard"
-const text = size < 1e-12 && !log ? "0"
-    : value.toLocaleString("en-US", {notation, maximumSignificantDigits: 6})
-return text.replace("-", "\\u2212").replace("E", "e") + suffix
-"""
+_SHADE = "#faf0dc"
+_MOST_STRETCHES = 400
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ class Style:
 
 
 STYLES: Mapping[Hashable, Style] = {
-    "safe": Style(BLUE, width=2),
+    "safe": Style(BLUE, width=1.7),
     "benchmark": Style(GREY),
     "learner": Style(ORANGE),
     "split": Style(GREEN, "dotted"),
@@ -91,12 +92,11 @@ def line_chart(
     values = table.to_numpy(dtype=float)
     values = np.where(np.isfinite(values) & ((values > 0) | (not log)), values, np.nan)
     kept = _extreme_rows(values)
-    plot, source = _indexed_plot(table.index[kept], values[kept], unit, log, height, x_unit)
-    plot.below[0].axis_label = _literal(x_label) or None
-    if from_zero:
-        plot.y_range.start = 0
+    plot, source = indexed_plot(table.index[kept], values[kept], unit, log, height, x_unit)
+    plot.below[0].axis_label = literal(x_label) or None
+    fit_axis(plot, values, log, from_zero)
     key = _key(table.columns, styles)
-    _rule(plot, level, "width")
+    add_rule(plot, level, "width")
     for position, (_, style) in reversed(list(enumerate(key))):
         line = models.Line(
             x="x",
@@ -107,13 +107,13 @@ def line_chart(
             line_join="round",
         )
         plot.add_glyph(source, line)
-    _hover_by_row(plot, source, table, unit)
+    hover_by_row(plot, source, table, unit)
     return Chart(f"{title} (log scale)" if log else title, plot, key, note)
 
 
 def shaded(chart: Chart, flags: "pd.Series[bool]", name: str) -> Chart:
     """A line chart with a band behind each stretch of rows whose flag is set."""
-    x, step = _positions(flags.index), -(-len(flags) // MOST_POINTS)
+    x, step = positions(flags.index), -(-len(flags) // MOST_POINTS)
     starts = np.arange(0, len(flags), step)
     marked = np.logical_or.reduceat(flags.to_numpy(), starts)
     edges = np.append(x[starts], x[-1])[
@@ -133,10 +133,14 @@ def area_chart(
     styles: Mapping[Any, Style] | None = None,
     height: int = 260,
 ) -> Chart:
-    """Fractions that add up to at most 1, stacked with the first column at the bottom."""
-    kept = np.unique(np.linspace(0, len(table) - 1, MOST_POINTS // 5).astype(int))
-    values = table.iloc[kept].to_numpy(dtype=float)
-    plot, source = _indexed_plot(table.index[kept], values, "percent", False, height)
+    """Fractions stacked with the first column at the bottom; a long table is averaged."""
+    length = -(-len(table) // _MOST_STRETCHES)
+    kept = np.unique(np.append(np.arange(0, len(table), length), len(table) - 1))
+    sums = np.add.reduceat(table.to_numpy(dtype=float), kept)
+    values = sums / np.diff(kept, append=len(table))[:, None]
+    if length > 1:
+        note = f"Averaged over {length:,} rows at a time. {note}".strip()
+    plot, source = indexed_plot(table.index[kept], values, "percent", False, height)
     plot.y_range.update(start=0, range_padding=0)
     key = [(name, Style(style.colour, width=10)) for name, style in _key(table.columns, styles)]
     tops = values.cumsum(axis=1).T.astype(np.float32)
@@ -147,7 +151,7 @@ def area_chart(
             x="x", y1=bottom, y2=f"top{position}", fill_color=style.colour, fill_alpha=0.85
         )
         plot.add_glyph(source, area)
-    _hover_by_row(plot, source, table, "percent")
+    hover_by_row(plot, source, table, "percent")
     return Chart(title, plot, key, note)
 
 
@@ -160,17 +164,17 @@ def bar_chart(
     height: int = 220,
 ) -> Chart:
     """A bar at each whole number of the index, such as a year: blue above zero and red below."""
-    plot = _plot(height, "number", unit)
+    plot = blank_plot(height, "number", unit)
     plot.below[0].update(
         ticker=models.AdaptiveTicker(min_interval=1, num_minor_ticks=0),
         formatter=models.PrintfTickFormatter(format="%d"),
     )
     finite = values[np.isfinite(values)]
-    x = finite.index.to_numpy(dtype=float)
-    bars = _bars(plot, x - 0.38, x + 0.38, finite.to_numpy(), finite.to_numpy() < 0)
-    bars.data_source.data.update(x=x, shown=_shown(finite.to_numpy(), unit))
-    _rule(plot, 0, "width")
-    _hover(plot, bars, [("", "@x{%d}"), ("", _field("shown", unit))], "vline")
+    x, heights = finite.index.to_numpy(dtype=float), np.asarray(finite, np.float64)
+    bars = _bars(plot, x - 0.38, x + 0.38, heights, heights < 0)
+    bars.data_source.data.update(x=x, shown=in_unit(heights, unit))
+    add_rule(plot, 0, "width")
+    hover(plot, bars, [("", "@x{%d}"), ("", tooltip_field("shown", unit))], "vline")
     return Chart(title, plot, note=note)
 
 
@@ -191,15 +195,15 @@ def histogram(
     width = spread / bins or 1e-3
     numbers, counts = np.unique(np.floor(sample / width), return_counts=True)
     left, right = numbers * width, (numbers + 1) * width
-    plot = _plot(height, unit, "number")
-    plot.below[0].axis_label = _literal(x_label) or None
+    plot = blank_plot(height, unit, "number")
+    plot.below[0].axis_label = literal(x_label) or None
     plot.left[0].ticker = models.AdaptiveTicker(min_interval=1, num_minor_ticks=0)
     plot.x_range.range_padding, plot.y_range.start = 0.1, 0
     bars = _bars(plot, left, right, counts.astype(float), numbers < 0)
-    bars.data_source.data.update(low=_shown(left, unit), high=_shown(right, unit))
-    _rule(plot, 0, "height")
-    span = f"{_field('low', unit)} to {_field('high', unit)}"
-    _hover(plot, bars, [("Range", span), ("Count", "@top{%d}")], "vline")
+    bars.data_source.data.update(low=in_unit(left, unit), high=in_unit(right, unit))
+    add_rule(plot, 0, "height")
+    span = f"{tooltip_field('low', unit)} to {tooltip_field('high', unit)}"
+    hover(plot, bars, [("Range", span), ("Count", "@top{%d}")], "vline")
     return Chart(title, plot, note=note)
 
 
@@ -229,90 +233,23 @@ def scatter_chart(
     data: dict[str, Any] = {
         "x": across,
         "y": up,
-        "across": _shown(across, x_unit),
-        "up": _shown(up, unit),
+        "across": in_unit(across, x_unit),
+        "up": in_unit(up, unit),
         "colour": groups.map({name: style.colour for name, style in key}).tolist(),
         "name": (points[label].astype(str) if label else groups).tolist(),
     }
-    plot = _plot(height, x_unit, unit)
+    plot = blank_plot(height, x_unit, unit)
     plot.x_range.range_padding = 0.1
-    plot.below[0].axis_label, plot.left[0].axis_label = _literal(x), _literal(y)
-    _rule(plot, level, "width")
+    plot.below[0].axis_label, plot.left[0].axis_label = literal(x), literal(y)
+    add_rule(plot, level, "width")
     size = 9 if len(points) <= 200 else 5
     dots = models.Scatter(
         x="x", y="y", size=size, fill_color="colour", fill_alpha=0.7, line_color=None
     )
     renderer = plot.add_glyph(models.ColumnDataSource(data), dots)
-    tips = [("", "@name"), (x, _field("across", x_unit)), (y, _field("up", unit))]
-    _hover(plot, renderer, tips if label or group else tips[1:], "mouse")
+    tips = [("", "@name"), (x, tooltip_field("across", x_unit)), (y, tooltip_field("up", unit))]
+    hover(plot, renderer, tips if label or group else tips[1:], "mouse")
     return Chart(title, plot, [(n, Style(s.colour, width=10)) for n, s in key if group], note)
-
-
-def _plot(
-    height: int, x_unit: Unit | Literal["date"], unit: Unit, log: bool = False
-) -> models.Plot:
-    zoom = models.BoxZoomTool(dimensions="width")
-    plot = models.Plot(
-        height=height,
-        sizing_mode="stretch_width",
-        title=None,
-        x_range=models.DataRange1d(range_padding=0),
-        y_scale=models.LogScale() if log else models.LinearScale(),
-        # No tool starts active, so that a finger on a chart still scrolls the page.
-        toolbar=models.Toolbar(
-            tools=[zoom, models.ResetTool()], active_drag=None, logo=None, autohide=True
-        ),
-        toolbar_location="above",
-        toolbar_inner=True,
-        outline_line_color=None,
-        min_border_left=52,
-        min_border_right=14,
-        min_border_top=8,
-    )
-    look: dict[str, Any] = {
-        "axis_line_color": None,
-        "major_tick_line_color": None,
-        "minor_tick_line_color": None,
-        "major_label_text_color": _TEXT,
-        "major_label_text_font_size": "12px",
-        "axis_label_text_color": _TEXT,
-        "axis_label_text_font_style": "normal",
-    }
-    ruled = look | {"axis_line_color": "#b8bec6", "major_tick_line_color": "#b8bec6"}
-    if x_unit == "date":
-        dates = models.DatetimeTickFormatter(days="%d %b %Y", months="%b %Y", context=None)
-        plot.add_layout(models.DatetimeAxis(formatter=dates, major_tick_in=0, **ruled), "below")
-    else:
-        plot.add_layout(
-            models.LinearAxis(formatter=_ticks(x_unit), major_tick_in=0, **ruled), "below"
-        )
-    kind = models.LogAxis if log else models.LinearAxis
-    side = kind(formatter=_ticks(unit, log), major_tick_out=0, **look)
-    plot.add_layout(side, "left")
-    plot.add_layout(models.Grid(dimension=1, axis=side, grid_line_color=_RULE))
-    return plot
-
-
-def _indexed_plot(
-    index: "pd.Index[Any]",
-    values: Floats,
-    unit: Unit,
-    log: bool,
-    height: int,
-    x_unit: Unit = "number",
-) -> tuple[models.Plot, models.ColumnDataSource]:
-    sizes = np.abs(values[np.isfinite(values) & (values != 0)])
-    fits_single = not len(sizes) or (sizes.max() < 1e30 and (not log or sizes.min() > 1e-30))
-    columns = np.ascontiguousarray(values.T, np.float32 if fits_single else float)
-    data: dict[str, Any] = {f"y{i}": column for i, column in enumerate(columns)}
-    plot = _plot(height, "date" if isinstance(index, pd.DatetimeIndex) else x_unit, unit, log)
-    return plot, models.ColumnDataSource({"x": _positions(index), **data})
-
-
-def _positions(index: "pd.Index[Any]") -> Floats:
-    """Dates as the milliseconds that bokeh counts in, and any other index as it is."""
-    dates = local_dates(index)
-    return index.to_numpy(dtype=float) if dates is None else dates.astype("M8[ms]").astype(float)
 
 
 def _extreme_rows(values: Floats) -> Ints:
@@ -340,79 +277,10 @@ def _key(names: Any, styles: Mapping[Any, Style] | None) -> list[tuple[str, Styl
     return [(str(name), style or next(spare)) for name, style in zip(names, chosen, strict=True)]
 
 
-def _bars(plot: models.Plot, left: Floats, right: Floats, top: Floats, losing: Any) -> Any:
+def _bars(plot: Plot, left: Floats, right: Floats, top: Floats, losing: Any) -> Any:
     colours = np.where(losing, RED, BLUE).tolist()
     source = models.ColumnDataSource({"left": left, "right": right, "top": top, "colour": colours})
     bars = models.Quad(
         left="left", right="right", top="top", bottom=0, fill_color="colour", line_color=None
     )
     return plot.add_glyph(source, bars)
-
-
-def _rule(plot: models.Plot, level: float | None, along: Literal["width", "height"]) -> None:
-    if level is not None:
-        plot.add_layout(models.Span(location=level, dimension=along, line_color=GREY))
-
-
-def _hover_by_row(
-    plot: models.Plot, source: models.ColumnDataSource, table: pd.DataFrame, unit: Unit
-) -> None:
-    """One tooltip for all the columns, which follows an unseen line that has no gaps."""
-    dates = local_dates(table.index)
-    if dates is None:
-        when = (str(table.index.name or "Row"), "@x{%.10g}")
-    else:
-        when = ("Date", "@x{%F}" if (dates == dates.astype("M8[D]")).all() else "@x{%F %T}")
-    tips = [when, *((str(name), f"@y{i}{{custom}}") for i, name in enumerate(table.columns))]
-    shown = models.CustomJSHover(args={"unit": unit}, code=_VALUE)
-    formatters: dict[str, Any] = {f"@y{i}": shown for i in range(table.shape[1])}
-    formatters["@x"] = "printf" if dates is None else "datetime"
-    guide = plot.add_glyph(source, models.VSpan(x="x", line_color=None))
-    hover = models.HoverTool(
-        renderers=[guide], tooltips=tips, formatters=formatters, visible=False, limit=1
-    )
-    plot.add_tools(hover)
-
-
-_VALUE = """
-if (!Number.isFinite(value)) return "\\u2013"
-const shown = unit == "percent" ? 100 * value : value, size = Math.abs(shown)
-const digits = size >= 1e15 ? {notation: "scientific"}
-    : size >= 1e4 ? {maximumFractionDigits: 0} : {maximumSignificantDigits: 4}
-return shown.toLocaleString("en-US", digits) + (unit == "percent" ? "%" : "")
-"""
-
-
-def _hover(plot: models.Plot, renderer: Any, tips: list[tuple[str, str]], mode: Any) -> None:
-    fields = re.findall(r"(@\w+)\{", " ".join(value for _, value in tips))
-    formatters: dict[str, Any] = dict.fromkeys(fields, "printf")
-    plot.add_tools(
-        models.HoverTool(
-            renderers=[renderer],
-            tooltips=tips,
-            formatters=formatters,
-            mode=mode,
-            visible=False,
-            limit=5,
-        )
-    )
-
-
-def _ticks(unit: Unit, log: bool = False) -> models.CustomJSTickFormatter:
-    scale, suffix = (100, "%") if unit == "percent" else (1, "")
-    return models.CustomJSTickFormatter(
-        args={"scale": scale, "suffix": suffix, "log": log}, code=_TICKS
-    )
-
-
-def _shown(values: Floats, unit: Unit) -> Floats:
-    return 100 * values if unit == "percent" else values
-
-
-def _field(name: str, unit: Unit) -> str:
-    return f"@{name}{{{_TOOLTIP[unit]}}}"
-
-
-def _literal(text: str) -> str:
-    """Text in which bokeh finds no mathematics."""
-    return _MATHEMATICS.sub("\N{ZERO WIDTH SPACE}", text)

@@ -25,6 +25,20 @@ def percent(fraction: float | None, decimals: int = 1, *, signed: bool = False) 
     return number(100 * float(fraction), decimals if abs(fraction) < 10 else 0, signed=signed) + "%"
 
 
+def gain(fraction: float | None) -> str:
+    """How far ahead or behind, as -0.43%; a lead of 1,000% or more is a multiple."""
+    if fraction is not None and 10 <= fraction < math.inf:
+        return number(fraction + 1, 0) + "\N{MULTIPLICATION SIGN}"
+    return percent(fraction, 2, signed=True)
+
+
+def money_between(amount: float, other: float) -> str:
+    """How far apart two amounts are as `money` shows them, so that the reader's sum agrees."""
+    if min(amount, other) >= 100 and max(amount, other) < _HUGE:
+        return number(abs(round(amount) - round(other)), 0)
+    return money(abs(amount - other))
+
+
 def money(amount: float | None, *, signed: bool = False) -> str:
     """An amount in the prices' own currency, which is not known, so it has no symbol."""
     if amount is not None and 0 < abs(amount) < 100:

@@ -1,43 +1,47 @@
 """The section of a backtest's report on log-loss and regret."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 
 from portfolio.engine.books import BENCHMARK_SCALE, LEARNER_SCALE, TRADED
 from portfolio.engine.result import Backtest
-from portfolio.reports.charts import GREY, ORANGE, PURPLE, RED, Style, line_chart
+from portfolio.reports.charts import PURPLE, STYLES, Style, line_chart
 from portfolio.reports.formats import number
-from portfolio.reports.page import Section, Table, Text
+from portfolio.reports.page import Block, Section, Table, Text
 
 _BEST = "Best constant portfolio"
-_STYLES = {
-    "To the benchmark": Style(GREY),
-    "To the learner": Style(ORANGE),
-    "To the best constant portfolio": Style(PURPLE),
-    "Bound, to the benchmark": Style(RED, "dashed"),
-}
+_STYLES = {**STYLES, "Regret": STYLES["safe"], "Bound": STYLES["floor"], _BEST: Style(PURPLE)}
+_FINE = {name: Style(style.colour, width=0.8) for name, style in STYLES.items()}
 
 
 def loss_section(result: Backtest) -> Section:
     """Log-loss by round and in total, and each regret beside its bound."""
     regret, bounds = regrets(result), regret_bounds(result)
-    lines = regret.rename(columns=lambda name: f"To the {name.lower()}")
+    to_benchmark = {"Regret": regret["Benchmark"]}
     if result.settings.guard:
-        lines["Bound, to the benchmark"] = bounds["Benchmark"]
+        to_benchmark["Bound"] = bounds["Benchmark"]
     with np.errstate(divide="ignore"):
         cumulative = -result.wealth.apply(np.log).rename(columns=str.capitalize)
-    blocks = [
+    chart = partial(line_chart, level=0, height=200)
+    blocks: list[Block] = [
         Text(
-            "Log-loss is minus the logarithm of growth, after costs, so lower is better. Regret is "
-            "the safe account's log-loss less another's: 0.1 means about 10% less wealth."
+            "Log-loss is minus the logarithm of growth, after costs, so lower is better. A round "
+            "runs from one trade to the next. Regret is the safe account's log-loss less "
+            "another's: 0.1 means about 10% less wealth."
         ),
-        line_chart(_round_losses(result), "Log-loss in each round", level=0, height=200,
-                   note="A round runs from one trade to the next."),
-        line_chart(cumulative, "Cumulative log-loss", level=0, height=220),
-        line_chart(lines, "Regret of the safe account", styles=_STYLES, level=0),
+        chart(_round_losses(result), "Log-loss in each round", styles=_FINE),
+        chart(cumulative, "Cumulative log-loss"),
+        chart(pd.DataFrame(to_benchmark), "Regret to the benchmark", styles=_STYLES),
+        chart(
+            regret[["Learner", _BEST]],
+            "Regret to the learner and to the best constant portfolio",
+            styles=_STYLES,
+        ),
         _regret_table(result, regret, bounds),
         _theorem_table(result),
-    ]  # fmt: skip
+    ]
     return Section("Log-loss and regret", blocks)
 
 
@@ -81,14 +85,16 @@ def _round_losses(result: Backtest) -> pd.DataFrame:
 
 
 def _regret_table(result: Backtest, regret: pd.DataFrame, bounds: pd.DataFrame) -> Table:
-    cells = pd.DataFrame(
-        {"At its worst": regret.max(), "At the end": regret.iloc[-1], "Bound": bounds.iloc[-1]}
-    ).map(number, decimals=3)
-    cells["Bound"] = cells["Bound"].where(bounds.iloc[-1].notna(), "none")
+    columns = {
+        "At the end": regret.iloc[-1],
+        "Its bound": bounds.iloc[-1],
+        "Least room": (bounds - regret).min(),
+    }
+    cells = pd.DataFrame(columns).map(number, decimals=3)
     note = (
-        "The best constant portfolio is chosen with hindsight and pays no costs. The bounds are "
-        "ln(1 / floor), ln(1 / reserve), and the second plus the regret that the learner itself "
-        "ended with."
+        "Least room is the closest that a regret came to its bound on any row. The best constant "
+        "portfolio is chosen with hindsight and pays no costs. The bounds are ln(1 / floor), "
+        "ln(1 / reserve), and the second plus the learner's own regret in this run."
     )
     if result.settings.renew:
         note += " Each renewal has moved them: these are the last in force."
@@ -109,6 +115,6 @@ def _theorem_table(result: Backtest) -> Table:
         "The combiner's own regret",
         "For the shares that the combiner asked for, before the guard, in its own units: "
         f"{result.settings.combiner.loss_scale:g} times the difference in log-loss, clipped to "
-        f"\N{PLUS-MINUS SIGN}1. {certificate.rounds_clipped:,} of {certificate.rounds:,} rounds "
-        "were clipped.",
+        f"\N{PLUS-MINUS SIGN}1, as it was in {certificate.rounds_clipped:,} of "
+        f"{certificate.rounds:,} rounds.",
     )

@@ -8,10 +8,11 @@ from portfolio.engine.specs import label_of
 from portfolio.market.calendar import describe_calendar
 from portfolio.market.panel import date_text
 from portfolio.reports.charts import Chart, line_chart
-from portfolio.reports.formats import money, percent
+from portfolio.reports.formats import MISSING, gain, money, money_between, percent
 from portfolio.reports.page import Block, Figure, Figures, Section, Text, Tone
 from portfolio.reports.summary import promise_in_money
 
+_NAMES = {"safe": "safe account", "benchmark": "benchmark", "learner": "learner"}
 _LEVEL = 5e-5  # a lead that would be shown as 0.00% is neither a win nor a loss
 _WIDE = 8  # beyond this ratio of highest to lowest, a chart reads better on a log scale
 
@@ -47,16 +48,18 @@ def opening(result: Backtest, capital: float) -> Section:
         blocks.append(
             Text(f"The {role} sees the future: no one could have followed it.", "warning")
         )
-    for account, name in (("safe", "safe account"), ("benchmark",) * 2, ("learner",) * 2):
-        if final[account] == 0:
-            when = date_text((result.wealth[account] == 0).idxmax())
-            blocks.append(Text(f"The {name} lost everything on {when}.", "bad"))
+    if ruined := [
+        f"The {name} lost everything on {date_text((result.wealth[account] == 0).idxmax())}."
+        for account, name in _NAMES.items()
+        if final[account] == 0
+    ]:
+        blocks.insert(2, Text(" ".join(ruined), "bad"))
     safe, benchmark = final["safe"], final["benchmark"]
     figures = [
         Figure("Safe account, after costs", money(capital * safe), f"from {money(capital)}"),
         _against("Safe against the benchmark", safe, benchmark, capital),
         _against("Safe against the split", safe, result.split.iloc[-1], capital),
-        _against("Learner alone against the benchmark", final["learner"], benchmark, capital),
+        _against("Learner against the benchmark", final["learner"], benchmark, capital),
     ]
     return Section("", [*blocks, Figures(figures), floor_chart(result)])
 
@@ -66,13 +69,15 @@ def floor_chart(result: Backtest) -> Chart:
     lines = {"Safe": result.wealth["safe"], "Split": result.split, "Floor": result.promised}
     relative = pd.DataFrame(lines).div(result.wealth["benchmark"], axis=0)
     put_in = f"{100 - 100 * result.settings.floor:.4g}%"
+    log = needs_log_scale(relative)
+    level = "1\N{MULTIPLICATION SIGN}" if log else "100%"
     return line_chart(
         relative,
         "Wealth relative to the benchmark",
-        note=f"Above 100% is ahead of the benchmark, and below it is behind. The split puts "
+        note=f"Above {level} is ahead of the benchmark, and below it is behind. The split puts "
         f"{put_in} into the learner once, and the rest into the benchmark.",
-        unit="percent",
-        log=needs_log_scale(relative),
+        unit="multiple" if log else "percent",
+        log=log,
         level=1,
         height=290,
     )
@@ -106,10 +111,13 @@ def lead(wealth: float, other: float) -> float:
 
 def _against(label: str, wealth: float, other: float, capital: float) -> Figure:
     ahead = lead(wealth, other)
+    if other == 0:
+        return Figure(label, MISSING, f"{money(capital * wealth)} against nothing")
     if abs(ahead) < _LEVEL:
         return Figure(label, percent(0, 2), f"level at {money(capital * other)}")
-    note = (
-        f"{money(capital * abs(wealth - other))} {'ahead of' if ahead > 0 else 'behind'} "
-        f"its {money(capital * other)}"
+    gap, side = (
+        money_between(capital * wealth, capital * other),
+        "ahead of" if ahead > 0 else "behind",
     )
-    return Figure(label, percent(ahead, 2, signed=True), note, "good" if ahead > 0 else "bad")
+    note = f"{gap} {side} its {money(capital * other)}"
+    return Figure(label, gain(ahead), note, "good" if ahead > 0 else "bad")

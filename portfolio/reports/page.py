@@ -47,7 +47,7 @@ class Bullets:
 
 @dataclass(frozen=True)
 class Code:
-    """Text in a fixed-width font, with its line breaks kept. With a title, it can be folded away."""
+    """Text in a fixed-width font, with its line breaks kept. A title lets it fold away."""
 
     text: str
     title: str = ""
@@ -75,7 +75,7 @@ class Figures:
 class Table:
     """Cells that are already formatted (see `formats`), with the index as the first column.
 
-    signed: the columns in which a cell that starts with a sign is marked as a gain or loss.
+    signed: the columns whose cells are marked as gains or losses by their signs.
     prose: align cells to the left and let them wrap, as for settings.
     folded: show only the title until the reader opens it.
     """

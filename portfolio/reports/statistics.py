@@ -49,7 +49,7 @@ def statistics(wealth: pd.DataFrame, benchmark: Hashable | None = None) -> pd.Da
     clock = pd.date_range("2000-01-01", periods=len(wealth), freq="s")
     paths = (wealth / wealth.iloc[0]).set_axis(clock)
     returns = returns_of(paths)
-    columns = []
+    columns: list[dict[str, float]] = []
     with np.errstate(all="ignore"):
         for position in range(paths.shape[1]):
             path, gains = paths.iloc[:, position], returns.iloc[:, position].dropna()
@@ -135,7 +135,7 @@ def _relative_figures(stats: Any, excess: "pd.Series[float]", periods: float) ->
 
 
 def _ratio(statistic: Any, returns: "pd.Series[float]", periods: float) -> float:
-    """A ratio that ignores the scale of the returns, so they can be kept from passing for prices."""
+    """Such a ratio ignores scale, so the returns are shrunk until they cannot pass for prices."""
     if not returns.std() > _ROUNDING:
         return np.nan
     return float(statistic(returns / max(returns.max(), 1.0), periods=periods))

@@ -15,7 +15,7 @@ from portfolio.engine.specs import label_of
 from portfolio.errors import require_number
 from portfolio.market.calendar import describe_calendar, periods_per_year, years_elapsed
 from portfolio.market.panel import date_text
-from portfolio.reports.formats import money
+from portfolio.reports.formats import money, money_between
 
 MAX_CAPITAL = 1e15
 
@@ -77,11 +77,12 @@ def promise_in_money(result: Backtest, capital: float) -> str:
     floor = capital * result.promised.iloc[-1]
     level = "promised level" if result.certificate.guaranteed else "floor"
     renewed = ", as last renewed," if result.certificate.renewals else ""
+    side = "below" if safe < floor * (1 - ROUNDING) else "above"
+    margin = f", which is {money_between(safe, floor)} {side} it" if floor else ""
     return (
         f"From {money(capital)}, the benchmark ended at {money(benchmark)} and the learner at "
         f"{money(learner)}, which put the {level}{renewed} at {money(floor)}. The safe account "
-        f"ended at {money(safe)}, which is {money(abs(safe - floor))} "
-        f"{'below' if safe < floor * (1 - ROUNDING) else 'above'} it."
+        f"ended at {money(safe)}{margin}."
     )
 
 

@@ -16,32 +16,35 @@ from matplotlib import pyplot
 
 from portfolio.engine.result import Backtest
 from portfolio.errors import DataError
-from portfolio.market.calendar import describe_calendar, periods_per_year
+from portfolio.market.calendar import describe_calendar, periods_per_year, years_elapsed
 from portfolio.market.panel import local_dates
 from portfolio.reports.opening import subtitle
 from portfolio.reports.page import template
 from portfolio.reports.statistics import load_quantstats, returns_of
 
 _FEWEST_ROWS = 4
-# The places in quantstats' template for its figures, and the figures' names.
+# quantstats' figures, but for its bars of yearly returns, which pandas 3 draws off their labels.
 _CHARTS = (
-    "returns", "log_returns", "vol_returns", "eoy_returns", "monthly_dist", "daily_returns",
+    "returns", "log_returns", "vol_returns", "monthly_dist", "daily_returns",
     "rolling_beta", "rolling_vol", "rolling_sharpe", "rolling_sortino", "dd_periods", "dd_plot",
     "monthly_heatmap", "returns_dist",
 )  # fmt: skip
 
 
 def tearsheet_html(result: Backtest) -> str:
-    """The tear-sheet as one page that opens offline. quantstats is given none of the user's text."""
+    """One page that opens offline. quantstats escapes nothing, so it gets no user's text."""
     dates = local_dates(result.wealth.index)
     if dates is None:
         raise DataError("the tear-sheet needs dates, and the prices have none; use the report")
-    wealth = result.wealth[["safe", "benchmark"]].set_axis(pd.DatetimeIndex(dates))
-    if not wealth.index.normalize().is_unique:  # quantstats takes a row to be a day or longer
-        closes = wealth.groupby(wealth.index.normalize()).last()
-        eve = wealth.iloc[:1].set_axis(closes.index[:1] - pd.offsets.BDay())
-        wealth = pd.concat([eve, closes])
-    returns, calendar = returns_of(wealth).fillna(0.0), pd.DatetimeIndex(wealth.index)
+    moments = _one_row_a_day(pd.DatetimeIndex(dates))
+    calendar = pd.DatetimeIndex(moments.index)
+    wealth = (
+        result.wealth[["safe", "benchmark"]]
+        .set_axis(dates)
+        .loc[pd.Index(moments)]
+        .set_axis(calendar)
+    )
+    returns = returns_of(wealth).fillna(0.0)
     if len(wealth) < _FEWEST_ROWS:
         raise DataError(f"the tear-sheet needs at least {_FEWEST_ROWS} dates; use the report")
 
@@ -49,7 +52,7 @@ def tearsheet_html(result: Backtest) -> str:
     with (
         tempfile.TemporaryDirectory() as folder,
         _contained(style),
-        _no_guessing(quantstats, calendar),
+        _no_guessing(quantstats, moments),
     ):
         layout, output = Path(folder, "layout.html"), Path(folder, "output.html")
         layout.write_text(_layout(), encoding="utf-8")
@@ -69,7 +72,7 @@ def tearsheet_html(result: Backtest) -> str:
                 f"quantstats cannot draw a tear-sheet of these {len(returns):,} returns "
                 f"({type(error).__name__}: {error}); use the report"
             ) from error
-        sheet = output.read_text(encoding="utf-8")
+        sheet = output.read_text(encoding="utf-8").replace("\N{SMALL PERCENT SIGN}", "")
     return template("tearsheet.html").render(
         subtitle=subtitle(result),
         calendar=describe_calendar(calendar),
@@ -78,6 +81,15 @@ def tearsheet_html(result: Backtest) -> str:
         quantstats=quantstats.__version__,
         sheet=sheet,
     )
+
+
+def _one_row_a_day(times: pd.DatetimeIndex) -> "pd.Series[pd.Timestamp]":
+    """The rows to use, by the date to give each: quantstats takes a row to be a day or longer."""
+    days = times.normalize()
+    if days.is_unique:
+        return times.to_series(days)
+    closes = times.to_series(days).groupby(level=0).last()
+    return pd.concat([times[:1].to_series(days[:1] - pd.Timedelta(days=1)), closes])
 
 
 def _layout() -> str:
@@ -110,13 +122,13 @@ def _contained(style: dict[Any, Any]) -> Iterator[None]:
 
 
 @contextmanager
-def _no_guessing(quantstats: Any, calendar: pd.DatetimeIndex) -> Iterator[None]:
+def _no_guessing(quantstats: Any, moments: "pd.Series[pd.Timestamp]") -> Iterator[None]:
     """Switch off two guesses that no argument reaches."""
     cagr = quantstats.stats.cagr
 
     def growth_by_elapsed_time(returns: Any, *_: Any, **__: Any) -> Any:
-        before = calendar[calendar.searchsorted(returns.index[0]) - 1]
-        years = (returns.index[-1] - before) / pd.Timedelta(days=365.25)
+        first, last = moments.index.get_indexer(returns.index[[0, -1]])
+        years = years_elapsed(pd.DatetimeIndex(moments.iloc[first - 1 : last + 1]))
         return cagr(returns, periods=len(returns) / years)
 
     def as_given(returns: Any, *_: Any, **__: Any) -> Any:

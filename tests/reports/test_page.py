@@ -12,7 +12,7 @@ NAMES = ["</script><script>alert(1)</script>", "$$a^^b$$", "<img src=x onerror=a
 
 def every_block():
     random = np.random.default_rng(0)
-    table = pd.DataFrame(random.random((50, 4)), pd.bdate_range("2020-01-01", periods=50), NAMES)
+    table = pd.DataFrame(random.random((4, 4)), pd.bdate_range("2020-01-01", periods=4), NAMES)
     points = pd.DataFrame({NAMES[1]: [1, 2, 3, 4], NAMES[2]: [4, 1, 2, np.inf], "name": NAMES})
     blocks = [
         charts.line_chart(table, NAMES[0], note=NAMES[2], log=True, x_label=NAMES[1]),
@@ -36,7 +36,7 @@ def test_every_block_is_drawn_and_keeps_names_as_text(open_page, tmp_path):  # n
     assert page.locator(".key").first.locator("li").all_inner_texts() == NAMES
     assert page.locator("td").all_inner_texts() == NAMES * 4
 
-    page.locator(".chart").first.hover()
+    page.locator(".chart").first.hover()  # between two rows
     labels = page.locator(".bk-tooltip-row-label")
     labels.first.wait_for()
     assert [label.strip() for label in labels.all_inner_texts()] == [

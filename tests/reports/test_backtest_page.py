@@ -1,0 +1,237 @@
+import html
+import json
+import math
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+
+import portfolio as pf
+from portfolio.cli.main import main
+from portfolio.reports.backtest_page import backtest_page
+from portfolio.reports.losses import regret_bounds, regrets
+from portfolio.reports.page import Code, Figures, Page, Text
+from portfolio.reports.reruns import harsher_runs
+from tests.markets import eventful_prices, random_prices, table
+from tests.reports.browser import PHONE, browser, open_page  # noqa: F401
+
+NAMES = ["</script><script>alert(1)</script>", "$$a^^b$$", "[red]", "=cmd", "\x1b[31m{{7*7}}"]
+SECTIONS = [
+    "Wealth",
+    "The learner's share",
+    "Log-loss and regret",
+    "Weights and tilt",
+    "Drawdowns",
+    "Yearly returns",
+    "Turnover and costs",
+    "Doubled costs and lag",
+    "Data notices",
+    "Settings",
+]
+
+
+def blocks(page, kind):
+    return [each for section in page.sections for each in section.blocks if isinstance(each, kind)]
+
+
+def run(*words):
+    return CliRunner().invoke(main, ["backtest", *map(str, words)])
+
+
+def test_the_report_opens_offline_with_the_promise_on_its_first_screen(open_page, tmp_path):  # noqa: F811
+    result = pf.backtest(pf.sample_prices().iloc[:600], {"STOCKS": 0.6, "BONDS": 0.4})
+    page = open_page(result.report(tmp_path / "report.html", capital=250_000))
+    assert page.locator("h2").all_inner_texts() == SECTIONS
+    opening = page.locator("#section-1")
+    promised = 250_000 * (result.wealth.iloc[-1] @ [0, 0.9, 0.025])
+    for words in ("if the benchmark halves", "It held", f"promised level at {promised:,.0f}"):
+        assert words in opening.inner_text()
+    assert opening.locator(".key li").all_inner_texts() == ["Safe", "Split", "Floor"]
+    chart = opening.locator(".chart").bounding_box()
+    assert chart["y"] + chart["height"] < 800
+    assert "Simulated market" in page.locator("header").inner_text()
+    assert page.locator("figure .tag").count() == page.locator(".chart").count() == 13
+
+    opening.locator(".chart").hover()
+    values = page.locator(".bk-tooltip-row-value")
+    values.first.wait_for()
+    date, safe, _, floor = values.all_inner_texts()
+    for shown, line in ((safe, result.wealth["safe"]), (floor, result.promised)):
+        ratio = line[date] / result.wealth["benchmark"][date]
+        assert float(shown.rstrip("%")) == pytest.approx(100 * ratio, abs=0.006)
+
+    page.emulate_media(media="print")
+    assert page.locator("main").bounding_box()["width"] <= 186 / 25.4 * 96  # A4, less margins
+
+
+def test_500_assets_with_odd_names_and_no_dates_fit_a_phone(open_page, tmp_path):  # noqa: F811
+    steps = np.random.default_rng(0).normal(0, 0.02, (80, 500))
+    prices = pd.DataFrame(np.exp(steps.cumsum(axis=0)), columns=[*NAMES, *range(495)])
+    prices.iloc[40:, 0] = np.nan
+    result = pf.backtest(prices, dict.fromkeys(NAMES, 0.2), "equal")
+    page = open_page(result.report(tmp_path / "report.html"), PHONE)
+    assert "Yearly returns" not in page.locator("h2").all_inner_texts()
+    weights = page.locator("section", has_text="Weights and tilt")
+    assert set(NAMES[:4]) < set(key := weights.locator(".key li").all_inner_texts())
+    assert len(key) == 9 and key[-1] == "492 others"
+    assert weights.locator("tbody tr").count() == 500
+    assert weights.locator("tbody tr:visible").count() == 12
+    text = page.locator("main").inner_text()
+    assert r"\x1b[31m{{7*7}}" in text and "\x1b" not in text + repr(result)
+
+
+def test_a_notebook_shows_the_result_and_its_plot(open_page, tmp_path):  # noqa: F811
+    result = pf.backtest(random_prices(60).set_axis(NAMES[:4], axis=1), {NAMES[0]: 1})
+    (tmp_path / "cells.html").write_text(
+        '<meta charset="utf-8">' + result._repr_html_() + result.plot()._repr_html_(), "utf-8"
+    )
+    _, shown, plotted = open_page(tmp_path / "cells.html").frames
+    for frame, charts in ((shown, 1), (plotted, 2)):
+        frame.wait_for_function("() => Bokeh.documents[0]?.is_idle")
+        assert frame.locator(".bk-Plot").count() == charts
+        assert NAMES[0] in frame.locator(".subtitle").inner_text()
+        assert frame.evaluate("document.documentElement.scrollHeight <= innerHeight + 1")
+    assert "It held" in shown.locator("main").inner_text()
+
+
+@pytest.mark.parametrize(
+    ("learner", "tone", "word"), [("UP", "good", "ahead"), ("DOWN", "bad", "behind")]
+)
+def test_a_loss_is_stated_as_plainly_as_a_win(learner, tone, word):
+    prices = table(FLAT=[1] * 30, UP=1.01 ** np.arange(30), DOWN=0.99 ** np.arange(30))
+    result = pf.backtest(prices, {"FLAT": 1}, {learner: 1})
+    figure = blocks(backtest_page(result, 1000), Figures)[0].items[1]
+    gap = result.wealth["safe"].iloc[-1] - 1
+    assert (figure.label, figure.tone) == ("Safe against the benchmark", tone)
+    assert figure.value.replace("\N{MINUS SIGN}", "-") == f"{gap:+.2%}"
+    assert figure.note.startswith(f"{1000 * abs(gap):.0f} {word}")
+
+
+@pytest.mark.parametrize(
+    ("crash", "settings", "tone", "words"),
+    [
+        (0.1, {}, "good", "It held"),
+        (0.1, {"guard": False}, "bad", "was broken on 2024-01-03"),
+        (0.99, {"guard": False}, "warning", "The floor held"),
+        (0.75, {"max_drop": 0.2}, "warning", "nothing is promised after that"),
+        (0.0, {}, "bad", "The learner lost everything on 2024-01-03"),
+    ],
+)
+def test_only_a_promise_that_was_made_and_kept_is_green(crash, settings, tone, words):
+    result = pf.backtest(
+        table(A=[1, 1, 1, 1], B=[1, 1, crash, crash]), {"A": 1}, {"B": 1}, **settings
+    )
+    (box,) = [text for text in blocks(backtest_page(result, 1), Text) if words in text.text]
+    assert box.tone == tone
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize(
+    "prices",
+    [
+        table(A=[1, 1.1]),
+        table(A=[1, 1, 1], B=[1, 1, 1]),
+        table(A=[1, 0, 0], B=[1, 0, 0]),
+        table(A=[1, 2, 0, 0, 0], B=[1, 1, 1, 0, 0]),
+        table(A=[1e-140, 1, 1e140], B=[1, 1, 1]),
+        random_prices(50, freq="h").tz_localize("Asia/Tokyo"),
+    ],
+    ids=["two-rows", "flat", "ruined-at-once", "ruined-in-turn", "astronomic", "zoned-hours"],
+)
+def test_odd_runs_give_a_report_without_nonsense(prices):
+    page = backtest_page(pf.backtest(prices, {"A": 1}, "equal", reserve=0, cost_bps=0), 100).html()
+    text = re.sub("<.*?>", " ", page[page.index("<main>") : page.index("</main>")])
+    assert "Settings" in text and not re.search(r"\b(nan|inf|NaT)\b", text)
+
+
+@pytest.mark.parametrize("renew", [None, "yearly", "peak"])
+def test_regrets_stay_within_the_bounds_shown(renew):
+    result = pf.backtest(random_prices(600, volatility=0.05), learner="hedge:eta=20", renew=renew)
+    regret, bounds = regrets(result), regret_bounds(result)
+    assert (regret <= bounds).all(axis=None)
+    assert bounds.iloc[0].tolist() == pytest.approx([-math.log(0.9), math.log(40), math.log(40)])
+    assert (bounds["Benchmark"].nunique() > 1) == bool(renew)
+    losses = result.log_loss.sum()
+    assert regret["Learner"].iloc[-1] == pytest.approx(losses["safe"] - losses["learner"])
+
+
+def test_no_bound_is_shown_where_nothing_is_promised():
+    prices = table(A=[1, 1, 1, 1], B=[1, 1, 0.5, 0.5])
+    unguarded = pf.backtest(prices, {"A": 1}, {"B": 1}, guard=False)
+    assert regret_bounds(unguarded).isna().all(axis=None)
+    void = pf.backtest(prices, {"A": 1}, {"B": 1}, max_drop=0.2)
+    assert regret_bounds(void)["Benchmark"].isna().tolist() == [False, False, True, True]
+
+
+def test_the_reruns_are_the_backtests_that_they_claim_to_be():
+    prices, costs = random_prices(assets=2), {"A": 10, "B": 30}
+    given = {"benchmark": "equal", "learner": {"A": 0.5, "CASH": 0.5}, "cost_bps": costs, "lag": 1}
+    runs = harsher_runs(pf.backtest(prices, **given))
+    changes = {
+        "As run": {},
+        "Doubled costs": {"cost_bps": {"A": 20, "B": 60}},
+        "One more row of lag": {"lag": 2},
+    }
+    for name, change in changes.items():
+        expected = pf.backtest(prices, **given | change).wealth.iloc[-1]
+        assert runs.loc[name].tolist() == pytest.approx([*expected, True])
+
+
+def test_the_code_in_the_report_repeats_the_run():
+    prices = eventful_prices()
+    plan = pd.DataFrame({"A": [0.6, 0.1], "B": [0.4, 0.9]}, prices.index[[0, 60]])
+    result = pf.backtest(prices, plan, pf.Hedge(2), floor=0.8, combiner="anytime:p=1", lag=1)
+    scope = {"pf": pf, "prices": prices}
+    exec(blocks(backtest_page(result, 1), Code)[0].text, scope)
+    pd.testing.assert_frame_equal(scope["result"].wealth, result.wealth)
+
+
+def test_out_and_capital(tmp_path):
+    random_prices().to_csv(prices := tmp_path / "prices.csv")
+    out = tmp_path / "out"
+    done = run(prices, "--capital", "250,000", "--end", "2020-12-31", "--out", out)
+    assert done.exit_code == 0 and "From 250,000, the benchmark ended at" in done.stdout
+    names = {"report.html", "wealth.csv", "weights.csv", "ledger.csv", "summary.json"}
+    assert {path.name for path in out.iterdir()} == names
+    summary = json.loads((out / "summary.json").read_text())
+    assert summary["read_with"] == {"prices": [str(prices)], "end": "2020-12-31"}
+    report = html.unescape((out / "report.html").read_text("utf-8"))
+    assert summary["promise_in_money"] in report and str(prices) in report
+
+    assert run(prices, "--out", out, "--no-report").exit_code == 0
+    assert not (out / "report.html").exists()  # it would describe another run
+    assert pd.read_csv(out / "ledger.csv")["amount"].iloc[0] == 0.25
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("--capital 0", "capital must be a number above 0"),
+        ("--capital nan", "capital must be a number above 0"),
+        ("--capital 250.000", "plain amount"),
+        ("--capital 2,5", "plain amount"),
+        ("--tearsheet", "add --out"),
+    ],
+)
+def test_bad_options_are_refused(flags, message):
+    done = run(*flags.split())
+    assert (done.exit_code, done.stdout) == (2, "") and message in done.stderr
+
+
+def test_a_report_never_replaces_a_users_file(tmp_path):
+    (path := tmp_path / "notes.html").write_text("mine")
+    result = pf.backtest(random_prices())
+    for write in (result.report, result.tearsheet):
+        with pytest.raises(pf.PortfolioError, match="not an earlier report"):
+            write(path)
+    assert path.read_text() == "mine"
+
+
+def test_show_opens_a_file_in_the_browser(monkeypatch, tmp_path):
+    opened = []
+    monkeypatch.setattr("webbrowser.open", opened.append)
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    path = Page("Title", "", []).show()
+    assert opened == [path.as_uri()] and "Title" in path.read_text("utf-8")

@@ -1,0 +1,52 @@
+import csv
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import portfolio as pf
+from tests.reports.browser import PHONE, browser, open_page  # noqa: F401
+from tests.studies.inputs import HOSTILE, walk
+
+
+@pytest.fixture(scope="module")
+def hostile():
+    prices = walk(120, HOSTILE)
+    return pf.compare(prices, {HOSTILE[0]: 1}, {name: {name: 1} for name in HOSTILE})
+
+
+def test_the_page_shows_losses_and_both_views(open_page, tmp_path):  # noqa: F811
+    prices = pd.DataFrame({"UP": np.geomspace(1, 2, 50), "DOWN": np.geomspace(1, 0.5, 50)})
+    compared = pf.compare(prices, {"UP": 1}, {"loser": "DOWN=1", "same": "UP=1"}, cost_bps=0)
+    page = open_page(compared.report(tmp_path / "report.html"))
+    assert "Of 2 runs, 1 ended behind the benchmark guarded, and 1 alone" in page.inner_text("main")
+    losses = page.locator("tbody tr").first.locator("td.bad").all_inner_texts()
+    assert [text.replace("\N{MINUS SIGN}", "-") for text in losses[1:]] == ["-7.50%", "-75.00%"]
+    titles = page.locator("figure h3").all_inner_texts()
+    assert [title.split(":")[0] for title in titles] == ["Guarded", "Alone"]
+
+
+def test_names_stay_text_on_a_phone(hostile, open_page, tmp_path):  # noqa: F811
+    page = open_page(hostile.report(tmp_path / "report.html"), PHONE)
+    shown = [*HOSTILE[:-1], "\\x1b[31m"]
+    assert page.locator("table").first.locator("tbody th").all_inner_texts() == shown
+    assert page.locator(".key").first.locator("li").all_inner_texts()[:-1] == shown
+
+
+def test_names_stay_text_in_a_terminal_and_a_spreadsheet(hostile, tmp_path):
+    assert "\x1b" not in str(hostile) and all(name in str(hostile) for name in HOSTILE[:-1])
+    hostile.save(tmp_path, report=False)
+    with (tmp_path / "comparison.csv").open() as table, (tmp_path / "wealth.csv").open() as wealth:
+        texts = [row[0] for row in csv.reader(table)] + next(csv.reader(wealth))
+    assert {"'=cmd", "'=cmd (guarded)", "'@x{y} (alone)", "[red]"} <= set(texts)
+    assert not [text for text in texts if text.startswith(("=", "@"))]
+    entries = json.loads((tmp_path / "summary.json").read_text())["entries"]
+    assert [entry["entry"] for entry in entries] == HOSTILE
+
+
+def test_a_users_own_file_is_not_replaced(hostile, tmp_path):
+    (tmp_path / "wealth.csv").write_text("mine")
+    with pytest.raises(pf.PortfolioError, match=r"wealth\.csv exists"):
+        hostile.save(tmp_path, report=False)
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["mine"]
