@@ -24,8 +24,8 @@ def compare(
 
     It takes the keywords of `backtest`, and `rate`, which is the combiner's. Give a list, or text
     such as "ogd,eg:eta=0.01,0.1", for any of learner, combiner, rate, floor, reserve, max_drop,
-    renew, guard and max_tilt; every combination is an entry. With no list and no learner, it
-    compares all the built-in learners.
+    renew, guard, max_tilt and limits; every combination is an entry. With no list and no learner,
+    it compares all the built-in learners.
 
     learner: may also be a mapping from names of your choosing to strategies.
     workers: the cores to use; all by default.

@@ -1,8 +1,8 @@
 """A comparison's result, with the ways to show and save it."""
 
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
 from portfolio.engine.certificate import ROUNDING
@@ -18,10 +18,11 @@ from portfolio.reports.comparison_parts import (
     gain,
     is_simulated,
     margin,
+    multiple,
     summary_of,
     text_table,
 )
-from portfolio.reports.formats import number, percent
+from portfolio.reports.formats import percent
 from portfolio.reports.terminal import paragraph
 from portfolio.studies.compare import ComparisonFigures
 from portfolio.studies.scores import worst_drawdown
@@ -33,7 +34,7 @@ HEADLINE: Columns = {
     "gain": ("Guarded gain", gain),
     "split_gain": ("Split gain", gain),
     "learner_gain": ("Alone gain", gain),
-    "wealth": ("Guarded wealth", partial(number, decimals=3)),
+    "wealth": ("Guarded wealth", multiple),
     "drawdown": ("Guarded drawdown", percent),
     "learner_drawdown": ("Alone drawdown", percent),
     "closest_margin": ("Above floor", margin),
@@ -73,7 +74,7 @@ class Comparison(ComparisonFigures, Study):
 
     def __repr__(self) -> str:
         market = "SIMULATED market" if is_simulated(self.panel) else "Prices"
-        wealth = self.benchmark.to_numpy(float)
+        wealth = np.asarray(self.benchmark, float)
         return "\n".join(
             [
                 paragraph(f"{market}: {describe_prices(self.panel, self.first_row)}"),

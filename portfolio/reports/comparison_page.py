@@ -4,10 +4,11 @@ import json
 from functools import partial
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from portfolio.engine.specs import label_of
-from portfolio.reports.charts import PALETTE, RED, STYLES, Chart, Style, line_chart, scatter_chart
+from portfolio.reports.charts import PALETTE, RED, Style, line_chart
 from portfolio.reports.comparison import HEADLINE, Comparison
 from portfolio.reports.comparison_parts import (
     GAIN_MEANS,
@@ -16,8 +17,9 @@ from portfolio.reports.comparison_parts import (
     describe_constants,
     describe_prices,
     is_simulated,
+    multiple,
 )
-from portfolio.reports.formats import number, percent
+from portfolio.reports.formats import percent
 from portfolio.reports.page import Block, Bullets, Page, Section, Table, Text
 from portfolio.reports.statistics import statistics, statistics_text
 from portfolio.studies.grid import Grid
@@ -42,14 +44,14 @@ def comparison_page(comparison: Comparison) -> Page:
         Table(
             headline,
             note=f"{GAIN_MEANS} {ABOVE_FLOOR} The benchmark's final wealth was "
-            f"{number(benchmark.iloc[-1], 3)}, from 1.",
+            f"{multiple(benchmark.iloc[-1])}, from 1.",
             signed=headline.columns[:3].tolist(),
         ),
     ]
     alone = _distinct_learners(comparison)
     trading: Columns = {
         "final_share": ("Learner's final share", percent),
-        "lowest_ratio": ("Lowest, of the benchmark", percent),
+        "lowest_ratio": ("Lowest ratio to the benchmark", percent),
         "turnover": ("Turnover in all", partial(percent, decimals=0)),
     }
     sections = [
@@ -66,7 +68,6 @@ def comparison_page(comparison: Comparison) -> Page:
             "On its own",
             [*_relative_charts(alone, benchmark, "Alone"), _statistics(alone, benchmark, "Alone")],
         ),
-        Section("What the guard changed", [_guard_chart(table)]),
         *closing_sections(comparison.notices, comparison.grid, {}),
     ]
     about = describe_prices(panel, comparison.first_row), describe_constants(comparison.grid)
@@ -94,9 +95,9 @@ def closing_sections(notices: list[str], grid: Grid, more: dict[str, Any]) -> li
 
 
 def _distinct_learners(comparison: Comparison) -> pd.DataFrame:
-    """Each learner's own wealth once: floors and combiners do not change it, but max_tilt does."""
+    """Each learner's own wealth once: floors and combiners do not change it, but limits do."""
     grid = comparison.grid
-    if any(settings.max_tilt is not None for settings in grid.settings):
+    if "limits" in grid.picks or any(settings.max_tilt is not None for settings in grid.settings):
         return comparison.learner
     if "learner" not in grid.picks:
         return comparison.learner.iloc[:, :1].set_axis([label_of(grid.settings[0].learner)], axis=1)
@@ -112,20 +113,24 @@ def _relative_charts(
 ) -> list[Block]:
     drawn = min(wealth.shape[1], _MOST_DRAWN)
     size = -(-drawn // -(-drawn // _LINES))  # even shares of the fewest charts
+    # Entries that end near each other share a chart, and so a scale.
+    order = np.argsort(wealth.to_numpy()[-1, :drawn], kind="stable")
     blocks: list[Block] = []
     for first in range(0, drawn, size):
-        entries = slice(first, min(first + size, drawn))
+        entries = np.sort(order[first : first + size])
         lines = wealth.iloc[:, entries].div(benchmark, axis=0)
         styles = {name: Style(colour) for name, colour in zip(lines, PALETTE, strict=False)}
         if floors is not None and floors.iloc[entries].nunique() == 1:
-            name = f"Floor, {100 * floors.iloc[first]:.6g}% of the benchmark"
-            lines[name], styles[name] = floors.iloc[first], Style(RED, "dashed")
-        wide = floors is None and lines.max().max() > 10 * lines.min().min()
+            floor = floors.iloc[entries[0]]
+            name = f"Floor, {100 * floor:.6g}% of the benchmark"
+            lines[name], styles[name] = floor, Style(RED, "dashed")
+        part = f", {first // size + 1} of {-(-drawn // size)}" if drawn > size else ""
+        wide = lines.max().max() > 10 * lines.min().min()
         blocks.append(
             line_chart(
                 lines,
-                f"{title}: wealth relative to the benchmark" + (" (log scale)" if wide else ""),
-                unit="percent",
+                f"{title}: wealth relative to the benchmark{part}",
+                unit="multiple" if wide else "percent",
                 log=bool(wide),
                 styles=styles,
                 level=1,
@@ -141,27 +146,5 @@ def _statistics(wealth: pd.DataFrame, benchmark: "pd.Series[float]", title: str)
     accounts = pd.concat([benchmark.to_frame(), wealth], axis=1, ignore_index=True)
     found = statistics(accounts, benchmark=0)
     shown = statistics_text(found.loc[[name for name in _STATISTICS if name in found.index]])
-    return Table(shown.T.set_axis(["Benchmark", *wealth.columns]), f"{title}: statistics")
-
-
-def _guard_chart(table: pd.DataFrame) -> Chart:
-    x, y = "Gain of the learner alone", "Gain"
-    points = pd.concat(
-        pd.DataFrame(
-            {x: table["learner_gain"], y: table[column], "kind": kind, "name": table.index}
-        )
-        for kind, column in (("Guarded", "gain"), ("Split", "split_gain"))
-    )
-    return scatter_chart(
-        points.reset_index(drop=True),
-        x,
-        y,
-        "Gain guarded and as the split, against the learner's own",
-        note="Two points for each entry. Point at one for its name.",
-        group="kind",
-        label="name",
-        x_unit="percent",
-        unit="percent",
-        styles={"Guarded": STYLES["safe"], "Split": STYLES["split"]},
-        level=0,
-    )
+    names = pd.Index(["Benchmark", *wealth.columns], name="Entry")
+    return Table(shown.T.set_axis(names), f"{title}: statistics")

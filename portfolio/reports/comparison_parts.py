@@ -3,7 +3,6 @@
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,7 +13,8 @@ from portfolio.display import write_csv
 from portfolio.engine.specs import label_of
 from portfolio.files import SUMMARY, results_folder
 from portfolio.market.panel import Panel, date_text
-from portfolio.reports.formats import percent
+from portfolio.reports import formats
+from portfolio.reports.formats import number, percent
 from portfolio.reports.summary import plain_data, to_json
 from portfolio.reports.terminal import aligned
 from portfolio.studies.grid import Grid
@@ -31,8 +31,33 @@ GAIN_MEANS = (
 )
 _FILES = "comparison.csv", "wealth.csv", "table.csv", "runs.csv", "report.html"
 _LONGEST_NAME = 44
+_VAST = 1e4
+_ASCII = str.maketrans(
+    {
+        "\N{MINUS SIGN}": "-",
+        "\N{EN DASH}": "-",
+        "\N{MULTIPLICATION SIGN}": "x",
+        "\N{INFINITY}": "inf",
+    }
+)
 
-gain = partial(percent, decimals=2, signed=True)
+
+def gain(fraction: float) -> str:
+    """A gain that fits a narrow column, however vast."""
+    vast = fraction >= _VAST
+    return f"{multiple(1 + fraction)}\N{MULTIPLICATION SIGN}" if vast else formats.gain(fraction)
+
+
+def multiple(wealth: float) -> str:
+    """Wealth, from 1."""
+    return f"{wealth:.2e}" if wealth >= _VAST else number(wealth, 3)
+
+
+def how_often(fraction: float) -> str:
+    """A frequency that shows as 0% or 100% only if it is."""
+    if 0 < fraction < 0.01 or 0.99 < fraction < 1:
+        return "<1%" if fraction < 0.5 else ">99%"
+    return percent(fraction, 0)
 
 
 def margin(fraction: float) -> str:
@@ -166,8 +191,4 @@ def text_table(formatted: pd.DataFrame) -> str:
 
 def ascii_signs(text: str) -> str:
     """Formatted numbers that any terminal can print."""
-    return (
-        text.replace("\N{MINUS SIGN}", "-")
-        .replace("\N{EN DASH}", "-")
-        .replace("\N{INFINITY}", "inf")
-    )
+    return text.translate(_ASCII)

@@ -1,6 +1,5 @@
 """A sweep's result, with the ways to show and save it."""
 
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -17,12 +16,12 @@ from portfolio.reports.comparison_parts import (
     describe_prices,
     floor_verdict,
     gain,
+    how_often,
     is_simulated,
     margin,
     summary_of,
     text_table,
 )
-from portfolio.reports.formats import percent
 from portfolio.reports.terminal import paragraph
 from portfolio.studies.figures import SweepFigures
 from portfolio.studies.paths import HISTORY, RESAMPLE, START
@@ -32,7 +31,7 @@ if TYPE_CHECKING:
     from portfolio.reports.page import Page
 
 SPREAD: Columns = {
-    "negative": ("Gain negative", partial(percent, decimals=0)),
+    "negative": ("Gain negative", how_often),
     "worst_gain": ("Worst gain", gain),
     "gain_5": ("5th percentile", gain),
     "median_gain": ("Median gain", gain),
@@ -87,7 +86,8 @@ class Sweep(SweepFigures, Study):
     def describe_choices(self) -> list[str]:
         """For each setting that was best on the earlier rows, how it did on the later ones."""
         sentences = [
-            f"Up to {date_text(row['cut'])}, the best of {row['candidates']:,} settings was "
+            (f"With {row['given']}: up" if row["given"] else "Up")
+            + f" to {date_text(row['cut'])}, the best of {row['candidates']:,} settings was "
             f"{row['name']}, with a gain of {gain(row['earlier_gain'])}. Started afresh there, on "
             f"rows that played no part in choosing it, its gain was {gain(row['later_gain'])} "
             f"(the split's: {gain(row['later_split_gain'])})."

@@ -1,10 +1,25 @@
 """A sweep's report."""
 
+from dataclasses import dataclass
+from typing import Any, Self
+
 import numpy as np
 import pandas as pd
 from bokeh import models
+from numpy.typing import ArrayLike
 
-from portfolio.reports.charts import BLUE, STYLES, Chart, histogram, line_chart, scatter_chart
+from portfolio.arrays import Floats
+from portfolio.reports.charts import (
+    GREY,
+    PALETTE,
+    STYLES,
+    Chart,
+    Style,
+    Unit,
+    histogram,
+    line_chart,
+    scatter_chart,
+)
 from portfolio.reports.comparison_page import ABOVE_FLOOR, closing_sections, verdict_box
 from portfolio.reports.comparison_parts import (
     GAIN_MEANS,
@@ -13,13 +28,14 @@ from portfolio.reports.comparison_parts import (
     describe_constants,
     describe_prices,
     gain,
+    how_often,
     is_simulated,
     margin,
 )
-from portfolio.reports.formats import percent
 from portfolio.reports.page import Block, Figure, Figures, Page, Section, Table, Text
 from portfolio.reports.summary import plain_data
 from portfolio.reports.sweep import SPREAD, Sweep
+from portfolio.studies.grid import Grid
 from portfolio.studies.paths import HISTORY, RESAMPLE, START
 
 _TITLES = {
@@ -30,8 +46,29 @@ _TITLES = {
 _SETTINGS_LISTED = 200
 _SETTINGS_UNFOLDED = 24
 _MOST_POINTS = 2000
+_FEWEST_FOR_HISTOGRAM = 20
+_MOST_COLOURS = 8
 _GAINS = [title for title, form in SPREAD.values() if form is gain]
 _SIGNED = [*_GAINS, "Guarded gain", "Split gain", "Alone gain"]
+
+
+@dataclass(frozen=True)
+class _Scale:
+    """Percentages, or powers of ten where a few vast gains would flatten all the others."""
+
+    unit: Unit
+
+    @classmethod
+    def of(cls, gains: Floats) -> Self:
+        return cls("number" if (gains > 10).any() else "percent")
+
+    def label(self, title: str) -> str:
+        return title if self.unit == "percent" else f"{title}, in powers of ten (1 is tenfold)"
+
+    def apply(self, gains: ArrayLike) -> Floats:
+        values = np.asarray(gains, float)
+        with np.errstate(divide="ignore"):
+            return values if self.unit == "percent" else np.log10(1 + values)
 
 
 def sweep_page(sweep: Sweep) -> Page:
@@ -40,11 +77,11 @@ def sweep_page(sweep: Sweep) -> Page:
     panel, grid = swept.market.history, swept.grid
     sections = [Section("", _opening(sweep))]
     if choices := sweep.describe_choices():
-        later = sweep.choice["later_gain"]
-        texts = [Text(text) for text in choices]
-        if len(choices) == 1:
-            texts = [Text(choices[0], "bad" if later.iloc[0] < 0 else "good")]
-        sections.append(Section("Chosen on earlier data, scored on later", texts))
+        texts = [
+            Text(text, "bad" if later < 0 else "plain")
+            for text, later in zip(choices, sweep.choice["later_gain"], strict=False)
+        ]
+        sections.append(Section("Chosen early, scored later", texts))
     sections += [Section(_TITLES[kind], _evidence(sweep, kind)) for kind in sweep.overall.index]
     sections += closing_sections(sweep.notices, grid, plain_data(swept.evidence))
     about = describe_prices(panel, sweep.first_row), describe_constants(grid)
@@ -62,8 +99,8 @@ def _opening(sweep: Sweep) -> list[Block]:
     return [
         Text(
             f"With {settings} on {paths}, the safe account ended behind the benchmark in "
-            f"{percent(widest['negative'], 0)} of runs, and behind the split in "
-            f"{percent(widest['behind_split'], 0)}.",
+            f"{how_often(widest['negative'])} of runs, and behind the split in "
+            f"{how_often(widest['behind_split'])}.",
             "lead",
         ),
         Figures(
@@ -76,16 +113,16 @@ def _opening(sweep: Sweep) -> list[Block]:
                 ),
                 Figure(
                     "Gain negative",
-                    percent(widest["negative"], 0),
-                    f"the learner alone: {percent(widest['learner_negative'], 0)}",
+                    how_often(widest["negative"]),
+                    f"the learner alone: {how_often(widest['learner_negative'])}",
                 ),
                 Figure(
                     "Worst gain", gain(widest["worst_gain"]), f"best: {gain(widest['best_gain'])}"
                 ),
                 Figure(
-                    "Above the floor, at the closest",
+                    "Closest to the floor",
                     margin(closest),
-                    "on any row of any run",
+                    "above it, over all runs" if held else "below it, at the worst",
                     "plain" if held else "bad",
                 ),
             ]
@@ -93,7 +130,7 @@ def _opening(sweep: Sweep) -> list[Block]:
         verdict_box(sweep.verdict, held, not overall["unguaranteed"].any()),
         _floor_against_gain(sweep, kind),
         Table(
-            pooled.rename(str.capitalize).rename_axis(None),
+            pooled.rename(str.capitalize).rename_axis("Paths"),
             "All settings together",
             f"{GAIN_MEANS} {ABOVE_FLOOR}",
             signed=_SIGNED,
@@ -108,64 +145,94 @@ def _floor_against_gain(sweep: Sweep, kind: str) -> Chart:
         shown = np.sort(np.random.default_rng(0).choice(shown, _MOST_POINTS, replace=False))
     table = table.iloc[shown]
     spread = table["runs"].iloc[0] > 1
-    y = "Median gain" if spread else "Gain"
+    scale = _Scale.of(table["gain_95"].to_numpy())
+    y = scale.label("Median gain" if spread else "Gain")
     floors = np.array([grid.settings[position].floor for position in shown])
+    groups = _groups(grid, shown.tolist())
+    styles = {
+        name: Style(colour) for name, colour in zip(dict.fromkeys(groups), PALETTE, strict=False)
+    }
     names = [grid.name(position) for position in shown.tolist()]
-    points = pd.concat(
-        pd.DataFrame({"Floor": floors, y: table[column].to_numpy(), "kind": label, "name": names})
-        for label, column in (("Split", "median_split_gain"), ("Guarded", "median_gain"))
-    )
-    note = "A point for each setting" + (
-        f", of {_MOST_POINTS:,} picked at random." if len(shown) < len(grid) else "."
-    )
+    points = {"Floor": floors, y: scale.apply(table["median_gain"]), "group": groups, "name": names}
+    note = "A dot for each setting, guarded"
+    if len(shown) < len(grid):
+        note = f"A dot for each of {_MOST_POINTS:,} settings picked at random, guarded"
+    note += ", and a grey dash for its split."
     chart = scatter_chart(
-        points.reset_index(drop=True),
+        pd.DataFrame(points),
         "Floor",
         y,
         f"Floor against gain, on {sweep.describe_paths(kind)}",
-        note=note + (" Its bar runs from the 5th to the 95th percentile." if spread else ""),
-        group="kind",
+        note=note + (" Bars run from the 5th to the 95th percentile." if spread else ""),
+        group="group",
         label="name",
         x_unit="percent",
-        unit="percent",
-        styles={"Guarded": STYLES["safe"], "Split": STYLES["split"]},
+        unit=scale.unit,
+        styles=styles,
         level=0,
     )
+    data: dict[str, Any] = {"x": floors, "colour": [styles[name].colour for name in groups]}
+    data |= {name: scale.apply(table[name]) for name in ("gain_5", "gain_95", "median_split_gain")}
+    source = models.ColumnDataSource(data)
     if spread:
-        ends = {name: table[name].to_numpy() for name in ("gain_5", "gain_95")}
         bars = models.Segment(
-            x0="x", x1="x", y0="gain_5", y1="gain_95", line_color=BLUE, line_alpha=0.3, line_width=3
+            x0="x",
+            x1="x",
+            y0="gain_5",
+            y1="gain_95",
+            line_color="colour",
+            line_alpha=0.3,
+            line_width=3,
         )
-        chart.plot.add_glyph(models.ColumnDataSource({"x": floors, **ends}), bars, level="underlay")
+        chart.plot.add_glyph(source, bars, level="underlay")
+    size = 22 if len(set(floors)) <= 15 else 8
+    dashes = models.Scatter(x="x", y="median_split_gain", marker="dash", size=size, line_color=GREY)
+    chart.plot.add_glyph(source, dashes, level="underlay")
     return chart
+
+
+def _groups(grid: Grid, positions: list[int]) -> list[str]:
+    """What colours each setting: all but its floor, or else the first keyword with few values."""
+    others = [name for name in grid.picks if name != "floor"]
+    for names in (others, *([name] for name in others)):
+        groups = [grid.describe(position, names) for position in positions]
+        if len(set(groups)) <= _MOST_COLOURS:
+            return groups
+    return [""] * len(positions)
 
 
 def _evidence(sweep: Sweep, kind: str) -> list[Block]:
     grid, gains = sweep.swept.grid, sweep.gains_on(kind)
     blocks: list[Block] = [Text(text) for text in _method(sweep, kind)]
-    if gains["gain"].size >= 20:
+    scale = _Scale.of(gains["gain"])
+    if gains["gain"].size >= _FEWEST_FOR_HISTOGRAM:
         blocks.append(
             histogram(
-                gains["gain"],
+                scale.apply(gains["gain"]),
                 f"The gain in {counted(gains['gain'].size, 'run')}",
-                x_label="Gain over the benchmark",
+                unit=scale.unit,
+                x_label=scale.label("Gain over the benchmark"),
             )
         )
     if kind == START and len(gains["gain"]) > 1:
         index = sweep.swept.market.history.frame.index
         starts = index[[path.first for path in sweep.swept.paths if path.kind == START]]
         medians = {
-            name: pd.DataFrame(gains[column], starts).median(axis=1)
-            for name, column in (("Safe", "gain"), ("Split", "split_gain"))
+            name: pd.DataFrame(scale.apply(gains[column]), starts).median(axis=1)
+            for name, column in (("Guarded", "gain"), ("Split", "split_gain"))
         }
         note = "The median over the settings." if len(grid) > 1 else ""
-        title = "Gain by start date"
-        blocks.append(line_chart(pd.DataFrame(medians), title, note=note, unit="percent", level=0))
+        styles = {"Guarded": STYLES["safe"], "Split": STYLES["split"]}
+        title, lines = scale.label("Gain by start date"), pd.DataFrame(medians)
+        blocks.append(line_chart(lines, title, note=note, unit=scale.unit, styles=styles, level=0))
     listed = sweep.setting_cells(kind, _SETTINGS_LISTED)
     title = "Each setting"
     if len(listed) < len(grid):
         title = f"The first {len(listed)} of {len(grid):,} settings; table.csv has all"
-    return [*blocks, Table(listed, title, signed=_SIGNED, folded=len(grid) > _SETTINGS_UNFOLDED)]
+    return [
+        *blocks,
+        Table(listed, title, signed=_SIGNED, folded=len(grid) > _SETTINGS_UNFOLDED),
+    ]
 
 
 def _method(sweep: Sweep, kind: str) -> list[str]:

@@ -6,7 +6,7 @@ import pandas as pd
 from portfolio.arrays import Floats
 from portfolio.errors import DataError, StrategyError
 from portfolio.market.panel import Panel
-from portfolio.studies.grid import Grid
+from portfolio.studies.grid import KEYWORDS, Grid
 from portfolio.studies.paths import START, PricePath
 from portfolio.studies.runner import Runner
 from portfolio.studies.scores import by_name, gains
@@ -18,7 +18,7 @@ GIVENS = (
     *("stale_after", "recovery", "cash_rate"),
 )
 _COLUMNS = (
-    *("name", "candidates", "cut", "earlier_gain"),
+    *("name", "given", "candidates", "cut", "earlier_gain"),
     *("later_gain", "later_learner_gain", "later_split_gain"),
 )
 
@@ -42,22 +42,16 @@ def choose(
         for group in rivals.values()
         if len(group) > 1
     }
-    later = PricePath(START, runner.cut, len(panel))
+    later, cut = PricePath(START, runner.cut, len(panel)), panel.frame.index[runner.cut]
+    chosen = [name for name in KEYWORDS if name not in GIVENS]
     rows = {}
     try:
         for done in runner.run({later: batches_of(grid, len(panel), winners)}):
             floors = np.array([grid.settings[position].floor for position in done.positions])
-            for position, *scored in zip(
-                done.positions, *gains(done.scores, floors).values(), strict=True
-            ):
-                cut = panel.frame.index[runner.cut]
-                rows[position] = (
-                    grid.name(position),
-                    winners[position],
-                    cut,
-                    earlier[position],
-                    *scored,
-                )
+            scored = np.column_stack(list(gains(done.scores, floors).values()))
+            for position, figures in zip(done.positions, scored, strict=True):
+                names = grid.describe(position, chosen), grid.describe(position, GIVENS)
+                rows[position] = *names, winners[position], cut, earlier[position], *figures
     except (DataError, StrategyError) as error:
         notices.append(f"No best setting is named, because none could be scored {error}.")
         rows = {}

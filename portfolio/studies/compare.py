@@ -12,7 +12,7 @@ from portfolio.engine.books import BENCHMARK, LEARNER, SAFE
 from portfolio.engine.certificate import ROUNDING
 from portfolio.errors import SettingError
 from portfolio.market.panel import Panel
-from portfolio.studies.grid import ALL_LEARNERS, Grid
+from portfolio.studies.grid import ALL_LEARNERS, PROMISE, Grid
 from portfolio.studies.notices import opening_notices
 from portfolio.studies.paths import HISTORY, Market, PricePath
 from portfolio.studies.runner import check_fit, open_runner
@@ -21,10 +21,7 @@ from portfolio.studies.tasks import batches_of
 
 MAX_ENTRIES = 500
 # The keywords that leave the benchmark's wealth as it is.
-_COMPARABLE = (
-    *("learner", "combiner", "rate", "floor", "reserve"),
-    *("max_drop", "renew", "guard", "max_tilt"),
-)
+_COMPARABLE = (*PROMISE, "learner", "max_tilt", "limits")
 
 
 class ComparisonFigures:

@@ -5,7 +5,7 @@ import math
 import os
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, fields, replace
 from numbers import Real
 from typing import Any, Self
@@ -23,6 +23,8 @@ from portfolio.errors import SettingError, suggestion
 MAX_SETTINGS = 100_000
 KEYWORDS = (*(field.name for field in fields(Settings)), "rate")
 ROLES = ("benchmark", "learner")
+PROMISE = ("floor", "reserve", "combiner", "rate", "max_drop", "renew", "guard")
+"""The keywords that concern the safe account alone."""
 ALL_LEARNERS = tuple(name for name, home in STRATEGIES.items() if home.startswith("learners."))
 
 _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?%?"
@@ -78,12 +80,16 @@ class Grid:
 
     def name(self, setting: int) -> str:
         """A setting in a few words, such as "eg, floor 0.8"."""
-        words = [
+        return self.describe(setting, KEYWORDS) or label_of(self.settings[setting].learner)
+
+    def describe(self, setting: int, names: Collection[str]) -> str:
+        """A setting's values of those of these keywords that vary."""
+        return ", ".join(
             ("" if name in ("learner", "combiner") else f"{name} ")
             + label_of(self.labels[name][pick[setting]])
             for name, pick in self.picks.items()
-        ]
-        return ", ".join(words) or label_of(self.settings[setting].learner)
+            if name in names
+        )
 
     def to_dict(self) -> dict[str, Any]:
         """Every keyword as plain data, with a list for each that varies."""
@@ -113,13 +119,14 @@ def _axis(name: str, given: Any) -> dict[Any, Any]:
     seen: Counter[str] = Counter()
     for item in given if several else [given]:
         for value in _from_text(name, item) if isinstance(item, str) else [item]:
+            catalogued = value if isinstance(value, str) and value in ALL_LEARNERS else None
             if name in ROLES:
                 value = as_strategy(value, name)
             elif name == "combiner":
                 value = as_combiner(value)
             elif isinstance(value, np.generic):
                 value = value.item()
-            label = _label(value)
+            label = catalogued or _label(value)
             if label in axis and _same(axis[label], value):
                 continue
             seen[str(label)] += 1
@@ -142,7 +149,7 @@ def _names_strategies(given: Any) -> bool:
 def _label(value: Any) -> Any:
     if value is None:
         return "none"
-    if isinstance(value, Mapping | pd.Series):  # costs, by asset
+    if isinstance(value, Mapping | pd.Series):  # costs or limits, by asset
         return ",".join(f"{asset}={cost}" for asset, cost in value.items())
     return value if isinstance(value, Real | str) else label_of(value)
 

@@ -95,8 +95,12 @@ def journal_path(
     for package in _COMPUTING:
         for source in sorted((Path(__file__).parents[1] / package).glob("*.py")):
             digest.update(source.read_bytes())
-    folder = folder or platformdirs.user_cache_path("safe-portfolio") / "sweeps"
-    return Path(folder, f"sweep-{digest.hexdigest()[:32]}.jsonl")
+    return Path(folder or default_folder(), f"sweep-{digest.hexdigest()[:32]}.jsonl")
+
+
+def default_folder() -> Path:
+    """The journals' place in the user's cache."""
+    return platformdirs.user_cache_path("safe-portfolio") / "sweeps"
 
 
 def _exactly(value: object) -> object:

@@ -19,8 +19,9 @@ def opening_notices(panel: Panel, grid: Grid, runner: Runner, first_row: int) ->
         for strategy in strategies_of(grid)
         if strategy.sees_future
     ]
-    if any(limit is not None for limit in grid.values.get("max_tilt", ())):
-        notices.append("Under max_tilt, the learner shown alone is the one held to that limit.")
+    for name in ("max_tilt", "limits"):
+        if any(value is not None for value in grid.values.get(name, ())):
+            notices.append(f"The learner that is shown alone obeys {name} too.")
     if runner.obstacle:
         notices.append(f"{runner.obstacle}, so it ran on one core, with no way to resume.")
     return notices

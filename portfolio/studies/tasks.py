@@ -10,15 +10,17 @@ from portfolio.engine.backtest import simulate
 from portfolio.engine.settings import Settings
 from portfolio.errors import PortfolioError
 from portfolio.policies.fixed import EqualWeight
-from portfolio.studies.grid import Grid
+from portfolio.studies.grid import KEYWORDS, PROMISE, Grid
 from portfolio.studies.paths import HISTORY, Market, PricePath
 from portfolio.studies.scores import score
 from portfolio.studies.tapes import Tape, Taped
 
-# The keywords that decide what the benchmark is shown, then the learner, then their accounts.
-_BENCHMARK = "benchmark", "stale_after", "recovery", "cash_rate", "benchmark_rebalance", "rebalance"
+# A pass has one value of each keyword but those of its safe accounts. Those of trading change no
+# row that a strategy is shown; any other keyword might.
+_TRADING = "cost_bps", "lag", "max_tilt", "limits"
+_BENCHMARK = tuple(name for name in KEYWORDS if name not in (*PROMISE, *_TRADING, "learner"))
 _LEARNER = *_BENCHMARK, "learner"
-_PASS = *_LEARNER, "cost_bps", "lag", "max_tilt"
+_PASS = *_LEARNER, *_TRADING
 _MOST_ACCOUNTS = 48
 _TRACED_ROWS = 2**21  # over all of a batch's accounts, at about 75 bytes each
 
@@ -35,7 +37,7 @@ class Batch:
 
     def benchmark_only(self) -> Self:
         """A batch that scores nothing, and is run for the tape of its benchmark."""
-        settings = replace(self.variants[0], learner=EqualWeight())
+        settings = replace(self.variants[0], learner=EqualWeight(), limits=None)
         return replace(self, positions=(), variants=(settings,), learner_key=None)
 
 

@@ -1,9 +1,11 @@
 """Where tasks run: on this machine's cores through joblib, or on a Dask cluster."""
 
 import itertools
+import logging
 import pickle
 import signal
 import sys
+import time
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
@@ -21,6 +23,7 @@ from portfolio.studies.user_code import pack
 
 _CONNECT_SECONDS = 10
 _WAIT_FOR_WORKER_SECONDS = 60
+_RECOUNT_SECONDS = 2
 _RESUME = "A sweep that is run again resumes from here."
 
 
@@ -55,7 +58,7 @@ def open_workers(market: Market, count: int | None, scheduler: str | None) -> It
         client = distributed.Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError, TypeError) as error:
         raise SettingError(f"cannot reach a Dask scheduler at {scheduler}: {error}") from error
-    with closing(client), warnings.catch_warnings():
+    with _unlogged("distributed.client"), closing(client), warnings.catch_warnings():
         # Scattered prices would be lost with their worker; in the graph, the scheduler has them.
         warnings.filterwarnings("ignore", "Sending large graph")
         try:
@@ -63,6 +66,17 @@ def open_workers(market: Market, count: int | None, scheduler: str | None) -> It
         except TimeoutError as error:
             raise SettingError(f"the Dask scheduler at {scheduler} has no workers") from error
         yield _Cluster(market, client)
+
+
+@contextmanager
+def _unlogged(name: str) -> Iterator[None]:
+    """Keep a library from logging tracebacks for a failure that gets one message of ours."""
+    logger = logging.getLogger(name)
+    was, logger.disabled = logger.disabled, True
+    try:
+        yield
+    finally:
+        logger.disabled = was
 
 
 class _Cores(Workers):
@@ -99,11 +113,12 @@ class _Cores(Workers):
 class _Cluster(Workers):
     def __init__(self, market: Market, client: Any) -> None:
         self._client = client
-        self.count = max(1, sum(client.nthreads().values()))
+        self._count_threads()
         self._market = client.submit(_arrive, version("safe-portfolio"), pack(market), pure=False)
 
     def run(self, tasks: Sequence[Task], interpreted: bool) -> Iterator[tuple[int, Outcome]]:
         import distributed
+        from distributed.client import ClosedClientError
 
         client = self._client
         futures = (
@@ -112,14 +127,25 @@ class _Cluster(Workers):
         )
         running = distributed.as_completed(loop=client.loop)
         try:
-            running.update(itertools.islice(futures, 3 * self.count))
+            running.update(itertools.islice(futures, self._room(0)))
             for future in running:
-                running.update(itertools.islice(futures, 1))
+                running.update(itertools.islice(futures, self._room(running.count())))
                 yield future.result()
         except ImportError as error:
             raise PortfolioError(f"the cluster's workers lack a package: {error}") from error
-        except (distributed.KilledWorker, CancelledError, OSError) as error:
-            raise PortfolioError(f"the cluster could not finish: {error}. {_RESUME}") from error
+        except (distributed.KilledWorker, ClosedClientError, CancelledError, OSError) as error:
+            reason = " ".join(str(error).split()).removesuffix(".")
+            raise PortfolioError(f"the cluster could not finish: {reason}. {_RESUME}") from error
+
+    def _room(self, running: int) -> int:
+        """How many more tasks to hand over. Workers can join and leave at any time."""
+        if time.monotonic() - self._counted_at > _RECOUNT_SECONDS:
+            self._count_threads()
+        return max(0, 3 * self.count - running)
+
+    def _count_threads(self) -> None:
+        self.count = max(1, sum(self._client.nthreads().values()))
+        self._counted_at = time.monotonic()
 
 
 def _perform(market: Market, number: int, task: Task) -> tuple[int, Outcome]:

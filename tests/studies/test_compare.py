@@ -1,0 +1,65 @@
+import numpy as np
+import pytest
+
+import portfolio as pf
+from portfolio.studies.grid import ALL_LEARNERS
+from tests.studies.inputs import last_winner, logging_calls, walk, with_gaps
+
+
+@pytest.mark.parametrize("shared", [{}, {"rebalance": "weekly", "lag": 1}, {"max_tilt": 0.02}])
+def test_each_entry_is_its_own_backtest(shared):
+    prices, benchmark = with_gaps(), {"A": 60, "B": 40}
+    learners = {"ogd": "ogd", "mine": last_winner, "cash": {"CASH": 1}}
+    compared = pf.compare(prices, benchmark, learners, floor=[0.8, 0.9], workers=1, **shared)
+    assert len(compared.table) == 6
+    for name, row in compared.table.iterrows():
+        learner = learners[name.split(",")[0]]
+        alone = pf.backtest(prices, benchmark, learner, floor=row["floor"], **shared)
+        assert compared.safe.index.equals(alone.wealth.index)
+        paths = [compared.safe[name], compared.benchmark, compared.learner[name]]
+        np.testing.assert_allclose(np.transpose(paths), alone.wealth, rtol=1e-12)
+        np.testing.assert_allclose(compared.split[name], alone.split, rtol=1e-12)
+        accounts = alone.summary()["accounts"]
+        final = {account: figures["final_wealth"] for account, figures in accounts.items()}
+        expected = {
+            "gain": final["safe"] / final["benchmark"] - 1,
+            "learner_gain": final["learner"] / final["benchmark"] - 1,
+            "split_gain": final["split"] / final["benchmark"] - 1,
+            "split_wealth": final["split"],
+            "growth": accounts["safe"]["growth_per_year"],
+            "drawdown": accounts["safe"]["worst_drawdown"],
+            "learner_drawdown": accounts["learner"]["worst_drawdown"],
+            "turnover": accounts["safe"]["turnover"],
+            "closest_margin": alone.certificate.closest_margin,
+            "final_share": alone.share.iloc[-1],
+        }
+        assert row[list(expected)].to_dict() == pytest.approx(expected, abs=1e-11)
+    assert "starts on 2020-06-29" in compared.notices[0]
+
+
+def test_by_default_it_compares_every_learner(monkeypatch):
+    monkeypatch.setattr(
+        "portfolio.studies.compare.ALL_LEARNERS", ALL_LEARNERS[:3]
+    )  # less to compile
+    assert pf.compare(walk(40), floor=0.8).table.index.tolist() == ["ogd", "hedge", "eg"]
+
+
+def test_a_breach_without_the_guard_is_shown():
+    prices = walk(30)
+    prices.iloc[10:, 1] *= 0.01
+    compared = pf.compare(prices, {"B": 1}, {"A": 1}, guard=[True, False])
+    assert compared.table[["held", "guaranteed"]].to_numpy().tolist() == [[True] * 2, [False] * 2]
+    assert "BROKEN in 1 of 2 runs" in str(compared)
+
+
+def test_the_benchmark_is_computed_once_for_all_learners(tmp_path):
+    benchmark = logging_calls(tmp_path / "calls")
+    pf.compare(walk(50), benchmark, "ogd,eg:eta=1:9:9", workers=1)
+    assert (tmp_path / "calls").stat().st_size == 50
+
+
+def test_what_would_change_the_benchmark_is_refused():
+    with pytest.raises(pf.SettingError, match="several values of cost_bps"):
+        pf.compare(walk(), cost_bps=[0, 10])
+    with pytest.raises(pf.SettingError, match="the learner names Z"):
+        pf.compare(walk(), learner=["ogd", {"Z": 1}])
