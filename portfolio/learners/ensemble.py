@@ -6,7 +6,7 @@ best member's by at most ln K.
 """
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -112,8 +112,8 @@ class Ensemble(Strategy):
         mix, top = np.zeros_like(rows.relatives), np.full(len(rows), -math.inf)
         trading = np.zeros(len(rows), bool)
         market = rows.relatives, rows.listed, rows.tradable, state["costs"]
-        for k in range(len(self.members)):
-            orders = proposals = self._proposals_of(k, state, rows)
+        for k, proposals in enumerate(self._members_proposals(state, rows)):
+            orders = proposals
             if state["queues"].size:
                 queue = np.concatenate([state["queues"][k], proposals])
                 orders, state["queues"][k] = queue[: len(rows)], queue[len(rows) :]
@@ -124,17 +124,19 @@ class Ensemble(Strategy):
         mix *= scale[:, None]
         return mix
 
-    def _proposals_of(self, k: int, state: State, rows: Rows) -> Floats:
-        member, prefix = self.members[k], f"{k}."
-        own = {key[len(prefix) :]: state.pop(key) for key in list(state) if key.startswith(prefix)}
-        shown = rows.narrowed(int(state["widths"][k]))
-        try:
-            proposals = member.advance(own, shown)
-        finally:
-            state |= {prefix + key: array for key, array in own.items()}
-        proposals = _checked(proposals, shown, f"member {k + 1} of the ensemble ({member.name})")
-        hidden = len(rows.assets) - len(shown.assets)
-        return np.pad(proposals, ((0, 0), (0, hidden))) if hidden else proposals
+    def _members_proposals(self, state: State, rows: Rows) -> Iterator[Floats]:
+        """Advance each member in turn. Its arrays are kept under keys like '0.weights'."""
+        states: list[State] = [{} for _ in self.members]
+        for key in [key for key in state if "." in key]:
+            number, _, own_key = key.partition(".")
+            states[int(number)][own_key] = state.pop(key)
+        for k, (member, own) in enumerate(zip(self.members, states, strict=True)):
+            shown = rows.narrowed(int(state["widths"][k]))
+            source = f"member {k + 1} of the ensemble ({member.name})"
+            proposals = _checked(member.advance(own, shown), shown, source)
+            state |= {f"{k}.{key}": array for key, array in own.items()}
+            hidden = len(rows.assets) - len(shown.assets)
+            yield np.pad(proposals, ((0, 0), (0, hidden))) if hidden else proposals
 
 
 def _knows_cash(strategy: Strategy) -> bool:

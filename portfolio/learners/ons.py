@@ -65,10 +65,11 @@ class ONS(Strategy):
 
     def advance(self, state: State, rows: Rows) -> Floats:
         proposals, solved = np.empty_like(rows.relatives), np.ones(len(rows), bool)
-        kept = (state[key] for key in ("point", "matrix", "linear", "factor", "support", "size"))
+        problem = state["point"], state["matrix"], state["linear"]
+        factored = state["factor"], state["support"], state["size"]
         settings = float(self.delta * (1 + 1 / self.beta) - 1), float(self.eta)
         scratch = np.empty((WORK_ROWS + 2, len(rows.assets)))
-        _walk(*kept, *settings, rows.relatives, rows.seen, scratch, proposals, solved)
+        _walk(*problem, *factored, *settings, rows.relatives, rows.seen, scratch, proposals, solved)
         return hold_where_unsolved(self.name, rows, proposals, solved)
 
 

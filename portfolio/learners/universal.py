@@ -6,6 +6,7 @@ Cover, "Universal portfolios", Mathematical Finance 1991. The sampled form is fr
 
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import pairwise
 
 import numpy as np
 
@@ -15,10 +16,10 @@ from portfolio.errors import require_number
 from portfolio.learners.base import SMALLEST_RELATIVE
 from portfolio.learners.sizes import require_room
 from portfolio.market.rows import Rows
-from portfolio.online.simplex import dot
+from portfolio.online.simplex import total
 from portfolio.strategy import Setup, Strategy
 
-_TILE_CELLS = 2**20  # rows times samples in one matrix product
+_TILE_CELLS = 2**18  # rows times samples in one matrix product, to fit the processor's cache
 
 
 @dataclass(frozen=True)
@@ -54,14 +55,15 @@ class Universal(Strategy):
         mixes = _draw(tuple(state["concentration"].tolist()), self.samples, self.seed)
         proposals = np.zeros_like(rows.relatives)
         awake = np.maximum(rows.relatives, SMALLEST_RELATIVE) * rows.seen
+        awake[~rows.seen.any(axis=1)] = 1.0
         wanted = rows.due & rows.listed.any(axis=1)
-        size = max(_TILE_CELLS // self.samples, 1)
+        size = max(_TILE_CELLS // self.samples, len(rows.assets) // 2, 1)
         tile = np.empty((min(size, len(rows)), self.samples))
         # Each mix is spread over the listed assets, so an absent one earns that mix's own return.
         # Rows are taken in runs with the same assets listed before and after them.
         masks = np.hstack([rows.seen, rows.listed])
-        starts = [0, *(np.flatnonzero((masks[1:] != masks[:-1]).any(axis=1)) + 1).tolist()]
-        for start, stop in zip(starts, [*starts[1:], len(rows)], strict=True):
+        changes = np.flatnonzero((masks[1:] != masks[:-1]).any(axis=1)) + 1
+        for start, stop in pairwise(sorted({0, *changes.tolist(), len(rows)})):
             before, after = (_scaling(mixes, mask[start]) for mask in (rows.seen, rows.listed))
             for first in range(start, stop, size):
                 cut = slice(first, min(first + size, stop))
@@ -91,22 +93,19 @@ def _scaling(mixes: Floats, present: Flags) -> Floats:
 
 @in_place_kernel
 def _compound(wealth: Floats, before: Floats, after: Floats, wanted: Flags, table: Floats) -> int:
-    """Grow the mixes' shares of wealth by each row of the table.
+    """Grow the mixes' wealth, up to a common factor, by each row of the table.
 
     The table's first rows become the stakes in the mixes on the wanted rows; returns their number.
     """
-    count = 0
+    count, mass = 0, total(wealth)
     for t in range(len(table)):
-        growth = table[t]
+        growth, scale, mass = table[t], 1 / mass, 0.0  # scaled a row late, to save a pass
         for k in range(len(wealth)):
-            growth[k] *= before[k]
-        gain = dot(wealth, growth)
-        if gain > 0:  # or else nothing was listed
-            scale = 1 / gain
-            for k in range(len(wealth)):
-                wealth[k] = max(wealth[k] * growth[k] * scale, 1e-200)
+            wealth[k] = max(wealth[k] * scale * growth[k] * before[k], 1e-200)
+            mass += wealth[k]
         if wanted[t]:
+            stakes = table[count]
             for k in range(len(wealth)):
-                table[count, k] = wealth[k] * after[k]
+                stakes[k] = wealth[k] * after[k]
             count += 1
     return count

@@ -79,3 +79,11 @@ def test_the_schedule_changes_no_proposal(name):
 def test_bad_or_oversized_settings_are_refused(spec, assets, message):
     with pytest.raises(pf.SettingError, match=message):
         begin(spec, pd.DataFrame(np.ones((2, assets))))
+
+
+@pytest.mark.parametrize("name", LEARNERS)
+def test_an_empty_block_changes_nothing(name):
+    prices = random_prices(20)
+    strategy, state, rows = begin(name, prices)
+    assert strategy.advance(state, rows.part(0, 0)).shape == (0, 4)
+    np.testing.assert_array_equal(strategy.advance(state, rows), proposals(name, prices))
