@@ -127,6 +127,8 @@ def read_columns(
         wide = unnamed or BARE in layout.columns.get(title, ())
         if wide and (unnamed or key in names.COUNTER) and _counts_rows(values[:, place]):
             continue
+        if wide and key in names.DATE and not title.isupper() and (values[:, place] % 1 == 0).all():
+            continue  # The date again, as a year or a timestamp.
         if empty[place] and wordy[place] and wide:
             text = table.text(column, rows[numbers.unreadable[:, place]][:20]).to_pylist()
             if (

@@ -121,8 +121,10 @@ def _block(extent: Extent, layout: Layout, request: Request, only_asset: str) ->
     index, place = np.unique(stamps, return_inverse=True)
     if codes is None:
         if len(index) < len(stamps):
-            if pd.Index(dates.stamps).has_duplicates:
-                raise _duplicate(extent, stamps, place, "")
+            # A row without numbers, such as a dividend's, may share its date.
+            priced = ~np.isnan(values).all(axis=1)
+            if pd.Index(dates.stamps[priced]).has_duplicates:
+                raise _duplicate(extent, stamps, np.where(priced, place, -1 - rows), "")
             values = pd.DataFrame(values).groupby(place).first().to_numpy()
         elif (np.diff(place) != 1).any():
             values = values[np.argsort(place)]

@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from portfolio.errors import DataError, SettingError, suggestion
-from portfolio.market.table import MAX_CELLS, Cells, Table, require_shape
+from portfolio.market.table import Cells, Table, require_shape
 from portfolio.market.text import MAX_LINE_BYTES, as_utf8, read_bytes, require_size
 
 SUFFIXES = (
@@ -33,6 +33,9 @@ SUFFIXES = (
 )
 MAX_WORKBOOK_CELLS = 120_000_000
 _SEPARATORS = ",;\t|"
+_LARGE_BYTES = 200_000
+# Whole numbers alone may be dates or tickers, so they stay text.
+_DECIMALS = re.compile(r" *|[-\d ]*\.[-+\d.eE ]*")
 
 
 def read_tables(path: str | os.PathLike[str], sheet: str | None = None) -> list[Table]:
@@ -65,38 +68,21 @@ def _delimited(data: bytes, source: str) -> Table:
     elif any(f'{separator} "' in line for line in lines):
         data = data.replace(f'{separator} "'.encode(), f'{separator}"'.encode())
     width = max(statistics.multimode(len(_fields(line, separator)) for line in lines))
-    if len(data) * width > MAX_CELLS:
-        require_shape(data.count(b"\n" if b"\n" in data else b"\r"), width, source)
-    require_shape(1, width, source)
+    line_count = _count_lines(data)
+    require_shape(line_count, width, source)
+    table = _regular(data, source, separator, lines) if len(data) > _LARGE_BYTES else None
+    if table is None:
+        table = _ragged(data, source, separator, lines, width)
+    if line_count > len(table):
+        _refuse_swallowed_lines(table, width)
+    return table
 
-    # Arrow reads the lines that have the usual number of fields, and hands over the others.
+
+def _ragged(data: bytes, source: str, separator: str, lines: list[str], width: int) -> Table:
+    """Any file, with every cell as text. Most lines have `width` fields."""
     odd: dict[int, str] = {}
-
-    def keep(line: Any) -> str:
-        odd[line.number - 1] = line.text
-        return "skip"
-
-    names = [str(column) for column in range(width)]
-    block = max(4_000_000, 300 * max(map(len, lines)))
     try:
-        columns = pyarrow.csv.read_csv(
-            pa.BufferReader(data),
-            pyarrow.csv.ReadOptions(
-                column_names=names, use_threads=False, block_size=min(block, 2**28)
-            ),
-            pyarrow.csv.ParseOptions(
-                delimiter=separator,
-                newlines_in_values=True,
-                ignore_empty_lines=False,
-                invalid_row_handler=keep,
-            ),
-            pyarrow.csv.ConvertOptions(
-                column_types=dict.fromkeys(names, pa.string()),
-                null_values=[""],
-                strings_can_be_null=True,
-                check_utf8=False,
-            ),
-        ).columns
+        columns = _split(data, separator, lines, [pa.string()] * width, odd)
     except pa.ArrowInvalid as error:
         raise DataError(f"{source} has a quote that is never closed, or an endless line") from error
 
@@ -113,12 +99,76 @@ def _delimited(data: bytes, source: str) -> Table:
         columns += [pa.chunked_array([pa.nulls(usual, pa.string())])] * (longest - width)
         extra = Table.of_rows(source, [row + [""] * (longest - len(row)) for row in rows]).columns
         columns = [pa.chunked_array([*a.chunks, b]) for a, b in zip(columns, extra, strict=True)]
-    table = Table(source, columns, order, lengths, separator)
-    if b'"' in data and max(data.count(b"\n"), data.count(b"\r")) >= len(table) + data.endswith(
-        (b"\n", b"\r")
-    ):
-        _refuse_swallowed_lines(table, width)
-    return table
+    return Table(source, columns, order, lengths, separator)
+
+
+def _count_lines(data: bytes) -> int:
+    end = ord("\n" if b"\n" in data else "\r")
+    octets = np.frombuffer(data, np.uint8)
+    pieces = (octets[at : at + 2**18] for at in range(0, len(data), 2**18))
+    return sum(int(np.count_nonzero(piece == end)) for piece in pieces) + (data[-1] != end)
+
+
+def _split(
+    data: bytes,
+    separator: str,
+    lines: list[str],
+    types: list[Any],
+    odd: dict[int, str] | None = None,
+) -> list[Cells]:
+    """The columns of the lines that have a field for each type.
+
+    With `odd`, other lines are put there by their places. Without it they are an error, line 1 is
+    skipped, and threads, which do not know their lines' numbers, can share the work.
+    """
+    names = [str(column) for column in range(len(types))]
+
+    def keep(line: Any) -> str:
+        assert odd is not None
+        odd[line.number - 1] = line.text
+        return "skip"
+
+    table = pyarrow.csv.read_csv(
+        pa.BufferReader(data),
+        pyarrow.csv.ReadOptions(
+            column_names=names,
+            skip_rows=int(odd is None),
+            use_threads=odd is None,
+            block_size=min(max(4_000_000, 300 * max(map(len, lines))), 2**28),
+        ),
+        pyarrow.csv.ParseOptions(
+            delimiter=separator,
+            newlines_in_values=b'"' in data,
+            ignore_empty_lines=False,
+            invalid_row_handler=None if odd is None else keep,
+        ),
+        pyarrow.csv.ConvertOptions(
+            column_types=dict(zip(names, types, strict=True)),
+            null_values=[""],
+            strings_can_be_null=True,
+            check_utf8=False,
+        ),
+    )
+    return list(table.columns)
+
+
+def _regular(data: bytes, source: str, separator: str, lines: list[str]) -> Table | None:
+    """A file of one header and rows just as long, with its plain decimals stored as floats."""
+    names, *rows = (_fields(line, separator) for line in lines)
+    if not data.startswith(lines[0].encode()) or {len(row) for row in rows} != {len(names)}:
+        return None
+    types = [
+        pa.float64()
+        if column and separator != ";" and _DECIMALS.fullmatch(" ".join(cells))
+        else pa.string()
+        for column, cells in enumerate(zip(*rows, strict=True))
+    ]
+    try:
+        columns = [_with_header_row(column) for column in _split(data, separator, lines, types)]
+    except pa.ArrowInvalid:
+        return None
+    names = [name.strip() for name in names]
+    return Table(source, columns, np.arange(len(columns[0])), None, separator, names=names)
 
 
 def _sample_lines(data: bytes, source: str) -> list[str]:
@@ -165,6 +215,8 @@ def _separator(lines: list[str]) -> str:
 
 
 def _fields(line: str, separator: str) -> list[str]:
+    if '"' not in line and separator != " ":
+        return line.split(separator)
     try:
         reader = csv.reader(
             io.StringIO(line, newline=""), delimiter=separator, skipinitialspace=True
@@ -262,14 +314,17 @@ def _parquet(data: bytes, source: str) -> Table:
         # pandas stores its index last.
         index = (stored.schema.pandas_metadata or {}).get("index_columns", [])
         places = sorted(range(stored.num_columns), key=lambda i: stored.field(i).name not in index)
-        columns = [_below_header(stored.column(place)) for place in places]
+        columns = [_with_header_row(_plain(stored.column(place))) for place in places]
     except (pa.ArrowException, OSError, ValueError) as error:
         raise DataError(f"cannot read {source} as Parquet: {error}") from error
     names = [re.sub(r"__index_level_\d+__", "", stored.field(place).name) for place in places]
     return Table(source, columns, np.arange(stored.num_rows + 1), names=names)
 
 
-def _below_header(values: Cells) -> Cells:
+def _plain(values: Cells) -> Cells:
     exact = pa.types.is_floating(values.type) or pa.types.is_decimal(values.type)
-    values = pc.cast(values, pa.float64() if exact else pa.string())
+    return pc.cast(values, pa.float64() if exact else pa.string())
+
+
+def _with_header_row(values: Cells) -> Cells:
     return pa.chunked_array([pa.nulls(1, values.type), *values.chunks])

@@ -60,8 +60,9 @@ def read_layout(extent: Extent, column: str | None, one_of_many: bool) -> Layout
             layout.symbol = min(labels, key=lambda c: names.SYMBOL.index(keys[c]))
             layout.identity = names.first_of(names.PERMANENT_ID, keys)
         elif words and _dates_repeat(extent):
-            other = (*names.CURRENCY, *names.NOT_ASSETS)
-            layout.symbol = next((c for c in words if keys[c] not in other), None)
+            other = {*names.FIELDS, *names.NOT_ASSETS}
+            named = (c for c in words if not any(map(looks_like_number, examples[c])))
+            layout.symbol = next((c for c in named if keys[c] not in other), None)
         if layout.symbol is None:
             pairs = _joined_names(header, free)
         if pairs is None:
@@ -109,7 +110,7 @@ def _holds_labels(key: str, cells: list[str]) -> bool:
 
 def _is_word(cell: str) -> bool:
     return not (
-        is_missing(cell) or looks_like_number(cell) or looks_like_date(cell) or cell[0] == "#"
+        looks_like_number(cell) or is_missing(cell) or looks_like_date(cell) or cell[0] == "#"
     )
 
 

@@ -15,7 +15,7 @@ DATE = _words(
     "effectivedate rebalancedate observationdate businessdate dlycaldt mthcaldt caldt datadate "
     "datum fecha data dato päivä tarih дата 日期 日付 交易日期 날짜 timestamp time "
     "opentime closetime "
-    "dt yyyymmdd dtyyyymmdd yyyymm year jahr day tag month monat week quarter period"
+    "dt yyyymmdd dtyyyymmdd yyyymm year jahr day tag month monat week quarter period t"
 )
 CLOCK = _words("time zeit uhrzeit heure hora")
 COUNTER = _words("index unnamed0 row no nr n t step round day period time id")
@@ -28,12 +28,13 @@ PERMANENT_ID = _words("permno gvkey")
 ADJUSTED = _words(
     "adjclose adjustedclose closeadj closeadjusted adjcloseprice adjustedcloseprice "
     "adjustedclosingprice adjustedprice adjprice adjusted adj totalreturnindex "
-    "totreturnindexgrossdvds adjustednav adjnav bereinigterschlusskurs cierreajustado 調整後終値"
+    "totreturnindexgrossdvds adjustednav adjnav priceadj priceadjusted "
+    " bereinigterschlusskurs cierreajustado 調整後終値"
 )
 CLOSE = _words(
     "close closelast closeprice closingprice closing pxlast lastprice schlusskurs schluss zuletzt "
     "clôture dernier cierre último chiusura fechamento slotkoers zamknięcie 收盘 收盘价 終値 종가 "
-    "dlyclose closeunadj unadjustedclose"
+    "dlyclose closeunadj closeunadjusted  unadjustedclose"
 )
 PLAIN_PRICE = _words(
     "price prices dlyprc mthprc prccd navpershare netassetvalue kurs preis prix cours precio "

@@ -62,7 +62,7 @@ class Numbers:
 
 def looks_like_number(cell: str) -> bool:
     """A loose test of one cell, for telling headers from data."""
-    return _NUMBER_LIKE.fullmatch(cell) is not None
+    return cell.replace(".", "", 1).isdecimal() or _NUMBER_LIKE.fullmatch(cell) is not None
 
 
 def is_missing(cell: str) -> bool:
@@ -86,7 +86,7 @@ def _read_other_spelling(numbers: Numbers, cells: Sequence[Cells], settled: bool
     """12,5 among 12.5s has one meaning, but then a 1,234 in the same column has two."""
     places = np.flatnonzero(numbers.unreadable.any(axis=0))
     mark = "," if numbers.decimal == "." else "."
-    other = _read([cells[place] for place in places], len(numbers.values), mark).values
+    other = _read([cells[place] for place in places.tolist()], len(numbers.values), mark).values
     values, unreadable = numbers.values[:, places], numbers.unreadable[:, places]
     mended = unreadable & np.isfinite(other)
     in_doubt = (
@@ -112,7 +112,7 @@ def _read(cells: Sequence[Cells], rows: int, mark: str) -> Numbers:
 
     step = max(1, _BATCH // max(1, rows))
     batches = [slice(first, first + step) for first in range(0, len(cells) if rows else 0, step)]
-    if len(batches) > 2:
+    if len(batches) > 2 and any(column.type == pa.string() for column in cells):
         pool = ThreadPoolExecutor(min(8, pa.cpu_count()))
         try:
             list(pool.map(convert, batches))

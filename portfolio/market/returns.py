@@ -24,6 +24,11 @@ def require_prices(frame: pd.DataFrame, source: str, trusted: bool) -> None:
             source,
             f"which cannot be a price. If the file holds returns, {_HINT}",
         )
+    if not trusted and 4 <= values.shape[1] <= 10 and _has_high_and_low(values[-200:]):
+        raise DataError(
+            f"the columns of {source} move like one asset's open, high, low and close. Name the "
+            "close with --column or, if they are several assets, give --accept all"
+        )
     sample = values[-500:, :: values.shape[1] // 50 + 1]
     near_one = [c for c in sample.T if not (np.abs(c - 1) > 0.9).any()]
     if trusted or len(near_one) < sample.shape[1]:
@@ -38,6 +43,23 @@ def require_prices(frame: pd.DataFrame, source: str, trusted: bool) -> None:
             f"the numbers in {source} keep coming back to 1, as price relatives do. Give --input "
             "relatives or, if they are prices, --accept all"
         )
+
+
+def _has_high_and_low(values: Floats) -> bool:
+    """Whether two columns enclose two others, in a narrow band whose width is new on each row."""
+    values = values[:, (values > 0).all(axis=0)]
+    if len(values) < 10:
+        return False
+    never_below = (values[:, :, None] >= values[:, None, :]).all(axis=0)
+    enclosed = never_below.astype(int) @ never_below.astype(int)
+    for high, low in np.argwhere(enclosed >= 4):
+        inner = values[:, never_below[high] & never_below[:, low]]
+        band = np.log(values[:, high] / values[:, low])
+        crossing = len(np.unique(np.argsort(inner, axis=1, kind="stable"), axis=0)) > 1
+        narrow = np.median(band) < min(0.1, np.ptp(np.log(values[:, high])) / 2)
+        if crossing and narrow and np.diff(band).var() > 0.8 * band.var() > 0:
+            return True
+    return False
 
 
 def compound(frame: pd.DataFrame, input: str, source: str) -> pd.DataFrame:

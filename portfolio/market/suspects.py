@@ -12,8 +12,8 @@ from portfolio.market.panel import date_text
 
 Split = tuple[str, pd.Timestamp, float]
 
-# Moves are logarithms of price ratios.
-_JUMP = math.log(1.8)
+_JUMP = 1.8
+# Moves, and the sizes below, are logarithms of price ratios.
 _VIOLENT = math.log(1.25)
 _UNIT_TOLERANCE = 0.15
 _REVERSAL_ROWS = 10
@@ -61,14 +61,13 @@ def _suspects(prices: pd.DataFrame, splits: Sequence[Split]) -> Iterator[tuple[s
         splits_of.setdefault(split[0], []).append(split)
     for column, asset in enumerate(prices.columns.tolist()):
         series = values[:, column]
-        rows = np.flatnonzero(series > 0)
-        if len(rows) < 2:
+        priced = series if series.min() > 0 else series[series > 0]
+        if len(priced) < 2:
             continue
-        priced = series if len(rows) == len(series) else series[rows]
         ratios = priced[1:] / priced[:-1]
-        if asset not in splits_of and ratios.max() < 1.8 and ratios.min() > 1 / 1.8:
+        if asset not in splits_of and ratios.max() < _JUMP and ratios.min() > 1 / _JUMP:
             continue
-        moves, rows = np.log(ratios), rows[1:]
+        moves, rows = np.log(ratios), np.flatnonzero(series > 0)[1:]
         found = dict(_false_jumps(moves))
         for _, date, ratio in splits_of.get(asset, ()):
             at = int(prices.index[rows].searchsorted(date))
@@ -88,7 +87,7 @@ def _false_jumps(moves: Floats) -> Iterator[tuple[int, str]]:
     # What this asset ordinarily does, whatever one pair of jumps may add.
     ordinary = np.quantile(np.sort(sizes)[:-2], 0.75) if len(sizes) > 2 else 0.0
     undone = set()
-    for at in np.flatnonzero(sizes >= max(_JUMP, 8 * ordinary)).tolist():
+    for at in np.flatnonzero(sizes >= max(math.log(_JUMP), 8 * ordinary)).tolist():
         if at in undone:
             continue
         for back in range(at + 1, min(at + 1 + _REVERSAL_ROWS, len(moves))):

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, Self
 
 import numpy as np
@@ -56,7 +56,10 @@ class Table:
     @cached_property
     def head(self) -> list[list[str]]:
         """The rows among which a header is looked for."""
-        return self.rows(np.arange(min(len(self), max(20, min(500, 10_000 // (self.width or 1))))))
+        first = self.rows(np.arange(min(len(self), 12)))
+        if all(row[0][:1].isdigit() and any(row[1:]) for row in first[4:]):
+            return first  # The rows of data have plainly begun.
+        return self.rows(np.arange(min(len(self), max(30, min(500, 50_000 // (self.width or 1))))))
 
     def cells(self, columns: Sequence[int], rows: Ints) -> list[Cells]:
         """Some rows of some columns, as they are stored."""
@@ -110,14 +113,19 @@ class Table:
 _PADDING = " \t\r\n\xa0\u202f\u3000\u200b\u200e\u200f\ufeff"
 
 
+@lru_cache(maxsize=50_000)
 def name_key(name: str) -> str:
-    """A column's name without case, accents, punctuation or a remark in brackets."""
-    bare = re.sub(r"(?<=\S)\s*[(\[].*[)\]]", "", name)
+    """A column's name without case, accents, punctuation, numbering or a unit in brackets."""
+    if name.isascii() and name.isalnum():
+        return name.lower()
+    bare = re.sub(r"(?i)^\d\. |(?<=\S)\s*[(\[](?!(un)?adj).*[)\]]", "", name)
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKD", bare).casefold())
 
 
 def asset_name(cell: str) -> str:
     """A name as it was meant, without the marks that keep it text in a spreadsheet."""
+    if cell.isascii() and cell.isalnum():
+        return cell
     name = re.sub(r"""^="(.*)"$|^'(?=\s*[=+\-@])""", r"\1", cell)
     return " ".join(unicodedata.normalize("NFKC", name).split())
 

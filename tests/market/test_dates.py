@@ -17,10 +17,32 @@ def dates(write):
 
 @pytest.mark.parametrize(
     "spelling",
-    "%Y/%m/%d|%Y.%m.%d|%Y%m%d|%d/%m/%Y|%m/%d/%Y|%d-%m-%Y|%d.%m.%y|%m/%d/%y|%y-%m-%d|%d-%b-%y|%d%b%Y|"
-    "%d %B %Y|%b %d, %Y|%A, %B %d, %Y|%a %d/%m/%Y|%Y-%b-%d|%Y年%m月%d日|%m/%d/%Y 4:00:00 PM|"
-    "%Y-%m-%dT00:00:00.000Z|%Y-%m-%d 00:00:00+09:00|%Y-%m-%d 16:00 EST|%Y-%m-%d 21:00:00+00:00|"
-    "%Y-%m-%d 23:59:59.999999999|%Y%m%d 16:00:00".split("|"),
+    [
+        "%Y/%m/%d",
+        "%Y.%m.%d",
+        "%Y%m%d",
+        "%d/%m/%Y",
+        "%m/%d/%Y",
+        "%d-%m-%Y",
+        "%d.%m.%y",
+        "%m/%d/%y",
+        "%y-%m-%d",
+        "%d-%b-%y",
+        "%d%b%Y",
+        "%d %B %Y",
+        "%b %d, %Y",
+        "%A, %B %d, %Y",
+        "%a %d/%m/%Y",
+        "%Y-%b-%d",
+        "%Y年%m月%d日",
+        "%m/%d/%Y 4:00:00 PM",
+        "%Y-%m-%dT00:00:00.000Z",
+        "%Y-%m-%d 00:00:00+09:00",
+        "%Y-%m-%d 16:00 EST",
+        "%Y-%m-%d 21:00:00+00:00",
+        "%Y-%m-%d 23:59:59.999999999",
+        "%Y%m%d 16:00:00",
+    ],
 )
 def test_spellings(write, spelling):
     assert_truth(read_prices(write(TRUTH.to_csv(date_format=spelling))))

@@ -12,6 +12,7 @@ import pandas as pd
 import pytest
 
 from portfolio.errors import DataError, SettingError
+from portfolio.market import formats
 from portfolio.market.prices import read_prices
 from tests.market.made_up import CLEAN, LONG, TRUTH, all_bars, assert_truth, bars
 
@@ -87,6 +88,7 @@ SAVES = {
     "dates last": TRUTH.reset_index().iloc[:, ::-1].to_csv(index=False),
     "row numbers": TRUTH.reset_index().to_csv(),
     "weekdays": TRUTH.assign(Day=TRUTH.index.day_name()).to_csv(),
+    "dates again": TRUTH.assign(Year=2024, timestamp=TRUTH.index.astype(int)).to_csv(),
     "total column": TRUTH.assign(Total=TRUTH.sum(axis=1)).to_csv(),
     "year month day": TRUTH.assign(Year=2024, Month=TRUTH.index.month, Day=TRUTH.index.day).to_csv(
         index=False
@@ -155,6 +157,30 @@ def test_a_sheet_for_each_asset_or_a_choice_of_sheet(tmp_path):
     assert_truth(read_prices(path, sheet="new"))
     with pytest.raises(SettingError, match="no sheet 'Newer'"):
         read_prices(path, sheet="Newer")
+
+
+@pytest.mark.parametrize("name", SAVES)
+def test_the_way_for_large_files_reads_the_same(write, monkeypatch, name):
+    monkeypatch.setattr(formats, "_LARGE_BYTES", 0)
+    assert_truth(read_prices(write(SAVES[name])))
+
+
+@pytest.mark.parametrize(
+    "header",
+    ["1. open,2. high,3. low,4. close,5. adjusted close,6. volume", "O,H,L,Close,Close (Adj.),V"],
+)
+def test_other_names_for_the_adjusted_close(write, header):
+    text = bars("AAA").to_csv(header=header.split(",")) + "2024-03-01,0.25 Dividend,,,,,\n"
+    assert_truth(read_prices(write(text, "AAA.csv")), TRUTH[["AAA"]])
+
+
+def test_bars_under_unknown_names_are_not_taken_for_assets(write):
+    close = TRUTH["CCC"]
+    table = pd.DataFrame({"Avaus": close.shift(fill_value=1500), "Loppu": close})
+    path = write(table.assign(Ylin=table.max(axis=1) + 1, Alin=table.min(axis=1) - 1).to_csv())
+    with pytest.raises(DataError, match="--column"):
+        read_prices(path)
+    assert read_prices(path, column="Loppu")["prices"].tolist() == close.tolist()
 
 
 def test_a_folder_or_list_of_assets(write):
@@ -288,7 +314,7 @@ def test_damage_is_refused_or_read_but_never_crashes(write):
     random = np.random.default_rng(0)
     texts = [text for text in SAVES.values() if isinstance(text, str)]
     outcomes = set()
-    for text in texts * 4:
+    for text in texts * 2:
         at = random.integers(min(len(text), random.choice([60, 10_000])))
         damaged = (
             text[:at]

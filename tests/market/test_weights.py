@@ -11,7 +11,7 @@ from portfolio.market.weights import read_weights
         "Date,A,B,Total\n6/28/2024,100%,,100%\n1/31/2024,60%,40%,100%\n",
         "Ziele\n\nDatum;A;B\n31.01.2024;60,0 %;40,0 %\n28.06.2024;100,0 %;-\n29.06.2024;;\n",
         "date,asset,weight\n2024-01-31,A,.6\n2024-01-31,B,.4\n2024-06-28,A,1\n",
-        "Date,Ticker,Price,Target (%)\n2024-01-31,A,5,60%\n2024-01-31,B,6,40%\n2024-06-28,A,7,100%\n",
+        "Date,Ticker,Price,Target\n2024-01-31,A,5,60%\n2024-01-31,B,6,40%\n2024-06-28,A,7,100%\n",
         "Asset,2024-01-31,2024-06-28\nA,0.6,1\nB,0.4,0\n",
     ],
 )
