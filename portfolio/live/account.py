@@ -29,7 +29,7 @@ from portfolio.live.rules import RULE_NAMES, AccountRules, symbol_list
 from portfolio.live.run import Runner
 from portfolio.live.simulation import LiveSimulation
 from portfolio.live.store import UNDO_DEPTH, AccountError, Entry, Store, transaction
-from portfolio.market.panel import CASH, Panel
+from portfolio.market.panel import Panel
 
 Holdings: TypeAlias = "Mapping[Any, float] | pd.Series[float] | str | os.PathLike[str]"
 RunType = TypeVar("RunType", bound=Run)
@@ -85,6 +85,7 @@ class SavedAccount(Generic[RunType]):
             "columns": panel.frame.columns.tolist(),
             "settings": settings.to_dict(),
             "warm_up": bool(warm_up),
+            "first_warnings": list(dict.fromkeys(simulation.notices)),
             "promise": promise_in_words(settings),
             "labels": {role: label_of(getattr(settings, role)) for role in _ROLES},
         }
@@ -255,6 +256,8 @@ class SavedAccount(Generic[RunType]):
     ) -> tuple[LiveSimulation, Entry]:
         first = row_of(panel, previous.summary["date"]) if previous else len(panel) - 1
         simulation = LiveSimulation.resume(panel, self.settings, state)
+        if previous is None:
+            simulation.notices += self.definition["first_warnings"]
         priced_since = panel.frame.columns[np.flatnonzero((panel.values[first + 1 :] > 0).any(0))]
         require_fresh(panel, {*self._listed(state), *priced_since}, symbol_list(halted))
         interval = simulation.advance(first)
@@ -287,8 +290,9 @@ def _opening(
     panel = price_panel(prices, price_columns(prices, rules.unmanaged), date, rules.max_age, ())
     latest = panel.frame.tail(settings.stale_after).ffill().iloc[-1]
     listed = set(latest.index[latest > 0])
-    require_fresh(panel, listed | named, symbol_list(halted))
-    return panel, take_snapshot(panel, _read(holdings), traded, rules, listed | {CASH})
+    priced = panel.frame.columns[panel.frame.notna().any()]
+    require_fresh(panel, {*priced, *named}, symbol_list(halted))
+    return panel, take_snapshot(panel, _read(holdings), traded, rules, listed)
 
 
 def _require_same_start(store: Store, definition: dict[str, Any]) -> None:

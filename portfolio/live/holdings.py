@@ -36,6 +36,8 @@ _OF_TRADES = {"tradedate", "transactiontype", "action", "side", "settlementdate"
 _CASH_LABELS = {"cash", "cashcashinvestments", "cashandcashinvestments", "pendingactivity"}
 # Only a fund that settles trades is cash; any other money-market fund must be sold first.
 _SETTLEMENT_FUND = re.compile(r"VMFXX|\w+\*\*", re.IGNORECASE)
+# A symbol, perhaps with its quantity in the same cell, as against a remark.
+_HOLDING = re.compile(r"([\w^][\w.:/*^=&-]*(?<!:)|[A-Z\d]+ [A-Z]{1,2})([\s;,|:]+\$?\d[\d.,]*)?")
 _TOTAL = re.compile(r"(positions?|account|grand|portfolio|sub)?totals?(value)?|summe|gesamt")
 
 
@@ -155,19 +157,19 @@ def _rows_of_holdings(layout: _Layout) -> tuple[list[int], list[int]]:
         labels = cells if is_missing(symbol) and not symbol.isalpha() else [symbol]
         if any(_TOTAL.fullmatch(name_key(label)) for label in labels):
             totals.append(row)
-        elif any(map(looks_like_number, amounts)) or _is_symbol(symbol):
+        elif (
+            any(map(looks_like_number, amounts))
+            # Or a holding whose amount is missing, misspelt or misplaced, which will be reported.
+            or _HOLDING.fullmatch(symbol)
+            or (symbol and len(amounts[0].split()) == 1)
+            or name_key(symbol) in _CASH_LABELS
+            or sum(map(looks_like_number, cells)) > 1
+        ):
             rows.append(row)
-        elif name_key(symbol) in _CASH_LABELS or sum(map(looks_like_number, cells)) > 1:
-            rows.append(row)  # its amount is missing or misplaced, which will be reported
     if not rows:
         raise DataError(f"{layout.table.source} lists no holdings below its header")
     _refuse_split_numbers(layout, rows)
     return rows, totals
-
-
-def _is_symbol(cell: str) -> bool:
-    """Whether a cell with no amount beside it names an asset, and is not a remark."""
-    return bool(re.fullmatch(r"[\w^][\w.:/*^=&-]*(?<!:)|[A-Z\d]{1,8}[ /][A-Z\d]{1,3}", cell))
 
 
 def _refuse_split_numbers(layout: _Layout, rows: list[int]) -> None:

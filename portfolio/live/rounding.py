@@ -96,8 +96,9 @@ def choose_orders(
     def scaled_down(scale: float) -> Floats:
         return desk.thriftiest(np.maximum(floors[:-1], scale * target[:-1]))
 
-    # Just short of the whole target, so that no rounding error can overdraw the cash.
-    plain = scaled_down(_largest(lambda x: desk.affords(scaled_down(x), keep), 1 - 1e-13))
+    # Just short of the whole target and budget, so that no rounding error can overdraw the cash.
+    ample = keep + 3 * _SPENDING_ERROR * desk.size
+    plain = scaled_down(_largest(lambda x: desk.affords(scaled_down(x), ample), 1 - 1e-13))
     if not (desk.lots.any() or desk.fee or desk.min_trade):
         return plain
     # The solver works to a tolerance, so its answer is checked, and sought again with a margin.

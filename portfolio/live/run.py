@@ -165,10 +165,9 @@ class Runner:
             require_explained(self._expectation, values, self.flows, raised, self.rules.tolerance)
         if unfilled := self._unfilled:
             self.warnings.append(
-                f"The holdings do not show the orders of {previous.summary['date']} filled in "
-                f"full: {some(unfilled, len(unfilled))}. The promise does not cover the time "
-                "since. If they were filled, these holdings are out of date: export them again, "
-                "and rerun before you trade."
+                f"The holdings differ from what the orders of {previous.summary['date']} should "
+                f"have left, in {some(unfilled, len(unfilled))}; the promise does not cover that. "
+                "If the holdings are out of date, export them again and rerun BEFORE you trade."
             )
 
     def _days(self, accounts: Floats, promise: Floats) -> dict[str, list[Any]]:

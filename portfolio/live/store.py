@@ -5,6 +5,7 @@ values that it holds. Only JSON and raw numbers are stored, so reading runs no c
 """
 
 import json
+import math
 import sqlite3
 import zlib
 from collections.abc import Iterator
@@ -25,8 +26,8 @@ _PATIENCE_SECONDS = 60
 _TABLES = {
     "account": "format INTEGER NOT NULL, definition TEXT NOT NULL",
     "runs": "number INTEGER PRIMARY KEY, summary TEXT NOT NULL, positions TEXT NOT NULL",
-    "state": "run INTEGER NOT NULL, name TEXT NOT NULL, type TEXT NOT NULL, shape TEXT NOT NULL, "
-    "data BLOB NOT NULL",
+    # `arrays` lists the name, type and shape of each array; `data` has their bytes, end to end.
+    "state": "run INTEGER PRIMARY KEY, arrays TEXT NOT NULL, data BLOB NOT NULL",
 }
 _DAMAGE = {sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR}
 
@@ -82,8 +83,8 @@ class Store:
         if self._execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
             raise self.damaged("SQLite's own check fails")
         numbers = [row[0] for row in self._rows("runs")]
-        latest = max((row[0] for row in self._rows("state")), default=0)
-        if not numbers or numbers != list(range(1, latest + 1)):
+        states, latest = [row[0] for row in self._rows("state")], len(numbers)
+        if numbers != list(range(1, latest + 1)) or states[-2:] != [latest - 1, latest]:
             raise self.damaged("a run is missing")
 
     def latest(self, count: int) -> list[Entry]:
@@ -96,17 +97,20 @@ class Store:
 
     def state(self, run: int) -> State:
         """The arrays saved after a run; empty if they have been dropped."""
-        return {
-            name: np.frombuffer(data, kind).astype(kind[1:]).reshape(json.loads(shape))
-            for _, name, kind, shape, data in self._rows("state", f"WHERE run = {run:d}")
-        }
+        state: State = {}
+        for _, arrays, data in self._rows("state", f"WHERE run = {run:d}"):
+            offset = 0
+            for name, kind, shape in json.loads(arrays):
+                array = np.frombuffer(data, kind, math.prod(shape), offset)
+                state[name], offset = array.astype(kind[1:]).reshape(shape), offset + array.nbytes
+        return state
 
     def write(self, entry: Entry, state: State) -> bool:
         """Add a run or replace the last; where it is there already, change nothing and say so."""
         row = (entry.number, _json(entry.summary), _json(entry.positions))
         if list(self._rows("runs", f"WHERE number = {entry.number:d}")) == [row]:
             stored = self._rows("state", f"WHERE run = {entry.number:d}")
-            if sorted(stored) == _state_rows(entry.number, state):
+            if list(stored) == [_state_row(entry.number, state)]:
                 return False
         self.remove(entry.number)
         self._insert("runs", *row)
@@ -116,8 +120,7 @@ class Store:
 
     def write_state(self, run: int, state: State) -> None:
         self._execute("DELETE FROM state WHERE run = ?", (run,))
-        for row in _state_rows(run, state):
-            self._insert("state", *row)
+        self._insert("state", *_state_row(run, state))
 
     def remove(self, run: int) -> None:
         self._execute("DELETE FROM runs WHERE number = ?", (run,))
@@ -172,12 +175,12 @@ def _damaged(path: Path, how: str) -> AccountError:
     )
 
 
-def _state_rows(run: int, state: State) -> list[tuple[Any, ...]]:
-    rows = []
-    for name, array in sorted(state.items()):
-        kind = array.dtype.newbyteorder("<")
-        rows.append((run, name, kind.str, _json(array.shape), array.astype(kind).tobytes()))
-    return rows
+def _state_row(run: int, state: State) -> tuple[int, str, bytes]:
+    arrays = {
+        name: each.astype(each.dtype.newbyteorder("<")) for name, each in sorted(state.items())
+    }
+    listing = [(name, array.dtype.str, array.shape) for name, array in arrays.items()]
+    return run, _json(listing), b"".join(array.tobytes() for array in arrays.values())
 
 
 def _json(value: Any) -> str:

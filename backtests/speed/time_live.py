@@ -1,0 +1,66 @@
+"""A whole `portfolio rebalance` process, against a backtest process on the same prices."""
+
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import pandas as pd
+from harness import Timing, process_seconds, random_panel, scratch
+
+import portfolio as pf
+from portfolio.display import track
+
+PORTFOLIO = [sys.executable, "-m", "portfolio"]
+TEN_YEARS = 2520
+
+
+def timings() -> Iterator[Timing]:
+    prices = (100 * random_panel(TEN_YEARS + 1, 30)).round(4)
+    file = _saved(prices)
+    backtest = process_seconds(
+        [*PORTFOLIO, "backtest", file, "--no-report", "--out", scratch("live-backtest")]
+    )
+    second = _rebalance_seconds(prices, file, 1e6, runs=1)
+    yield Timing("`rebalance` process, 30 assets", second, "`backtest` process", backtest, 0.5)
+    aged = _rebalance_seconds(prices, file, 1e6, runs=TEN_YEARS)
+    # Within the noise of timing a whole process.
+    yield Timing("The same after ten years of daily runs", aged, "its second run", second, 0.95)
+
+    prices = (100 * random_panel(TEN_YEARS + 1, 500)).round(4)
+    file = _saved(prices)
+    for title, options in (("", []), (", with fees", ["--fee", "1", "--min-trade", "200"])):
+        seconds = _rebalance_seconds(prices, file, 5e6, runs=1, options=options)
+        yield Timing(f"`rebalance` process, 500 assets{title}", seconds, "the limit", 10.0, 1)
+
+
+def _saved(prices: pd.DataFrame) -> Path:
+    prices.to_csv(file := scratch("live-prices.csv"))
+    return file
+
+
+def _rebalance_seconds(
+    prices: pd.DataFrame, file: Path, capital: float, runs: int, options: list[str] | None = None
+) -> float:
+    """A new run in whole shares on the last row, after `runs` daily ones."""
+    path, holdings = scratch("live.account"), scratch("live-holdings.csv")
+    path.unlink(missing_ok=True)
+    first, dates = len(prices) - runs, prices.index
+    account = pf.Account.init(path, {"CASH": capital}, prices[:first], date=dates[first - 1])
+    run = account.last_run
+    for row in track(range(first, len(prices) - 1), "Ageing an account", runs - 1):
+        # Fractions need no solver, and leave a ledger of the same size.
+        recent = prices[row - 1 : row + 1]
+        run = account.rebalance(run.holdings_after, recent, date=dates[row], fractional=True)
+    run.holdings_after.to_csv(holdings)
+    command = [*PORTFOLIO, "rebalance", path, "--holdings", holdings, "--prices", file]
+    command += ["--date", dates[-1].date(), "--out", scratch("live-orders.csv"), *(options or [])]
+
+    times = []
+    for _ in range(6):
+        began = time.perf_counter()
+        subprocess.run(list(map(str, command)), check=True, capture_output=True)
+        times.append(time.perf_counter() - began)
+        account.undo()  # a repeat would have nothing to write
+    return min(times[1:])

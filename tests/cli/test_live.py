@@ -1,0 +1,144 @@
+"""init, rebalance and status."""
+
+import json
+import runpy
+import shlex
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+
+import portfolio as pf
+from portfolio.cli.main import main
+
+ROOT = Path(__file__).parents[2]
+INIT = (
+    "init my.account --strategy strategies/sixty_forty.toml --prices data/prices.csv "
+    "--holdings data/holdings_november.csv --unmanaged ACME --cash-buffer 200 --date 2024-11-29"
+)
+REBALANCE = (
+    "rebalance my.account --holdings data/holdings_december.csv --prices data/prices.csv "
+    "--date 2024-12-31 --deposit 2000"
+)
+
+
+def portfolio(command, code=0):
+    result = CliRunner().invoke(main, shlex.split(command), catch_exceptions=False)
+    assert result.exit_code == code, result.output
+    return result
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    for name in ("data", "strategies"):
+        shutil.copytree(ROOT / name, tmp_path / name)
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def saved(folder):
+    portfolio(INIT)
+    return Path("my.account").read_bytes()
+
+
+def test_the_manual_shows_real_output():
+    manual = (ROOT / "docs/live.md").read_text(encoding="utf-8")
+    for command in (INIT, REBALANCE):
+        assert portfolio(command).stdout.split("\nSince ")[0] in manual
+
+
+def test_orders_are_printed_and_written(saved):
+    run = json.loads(portfolio(f"{REBALANCE} --out orders.csv --json").stdout)
+    written, printed = pd.read_csv("orders.csv"), pd.DataFrame(run["orders"])
+    pd.testing.assert_frame_equal(written, printed, check_dtype=False, atol=0.005)
+    assert len(written) and run["cash_after"] >= 200
+
+    status = json.loads(portfolio("status my.account --json --ledger ledger.csv").stdout)
+    assert status["cushion"] == pytest.approx(
+        run["value"] - 0.9 * run["benchmark"] - 0.025 * run["learner"]
+    )
+    assert [row["date"] for row in status["ledger"]] == ["2024-11-29", "2024-12-31"]
+    assert pd.read_csv("ledger.csv")["flow"].tolist() == [0, 2000]
+    assert "The last 1 of 2 runs" in portfolio("status my.account --runs 1 --report r.html").stdout
+    assert "Cushion" in Path("r.html").read_text(encoding="utf-8")
+
+
+def test_check_and_dry_run_save_nothing(saved):
+    portfolio(f"{REBALANCE} --check", 3)
+    assert "(not saved)" in portfolio(f"{REBALANCE} --dry-run").stdout
+    assert Path("my.account").read_bytes() == saved
+
+    portfolio(f"{REBALANCE} --out orders.csv")
+    filled = pf.Account("my.account").last_run.holdings_after
+    filled.to_csv("data/holdings_december.csv")
+    portfolio(f"{REBALANCE} --check --band 1% --out orders.csv")
+    assert Path("orders.csv").read_text() == "date,side,symbol,quantity,price,amount,cost\n"
+
+
+def test_undo(saved):
+    portfolio(REBALANCE)
+    portfolio("rebalance my.account --undo --dry-run", 2)
+    assert "run 2, of 2024-12-31" in portfolio("rebalance my.account --undo").stdout
+    assert len(pf.Account("my.account").runs) == 1
+
+
+def test_rules_on_the_command_line(saved):
+    flags = "--fractional --lot STOCKS=5 --fee 1 --min-trade 50 --price-gap 2% --buy-only --json"
+    rules = json.loads(portfolio(f"{REBALANCE} {flags}").stdout)["rules"]
+    expected = {"fractional": True, "lot": {"STOCKS": 5}, "price_gap": 0.02, "cash_buffer": 200}
+    assert rules == rules | expected | {"buy_only": True, "fee": 1, "min_trade": 50}
+
+
+def test_returns_are_adjusted_and_orders_use_traded_prices():
+    prices = pf.read_prices("data/prices.csv")[["STOCKS", "BONDS"]]
+    for name, close in prices.items():
+        pd.DataFrame({"Close": close, "Adj Close": close / 2}).to_csv(f"{name}.csv")
+    command = INIT.replace("data/prices.csv", "STOCKS.csv --prices BONDS.csv")
+    assert json.loads(portfolio(f"{command} --json").stdout)["value"] == pytest.approx(100_000)
+
+
+def test_tickers(saved, monkeypatch):
+    asked = []
+
+    def download(tickers, start, end, *, adjusted, **_):
+        asked.append((tickers, adjusted))
+        return pf.read_prices("data/prices.csv")
+
+    monkeypatch.setattr("portfolio.market.yahoo.download_prices", download)
+    portfolio(REBALANCE.replace("--prices data/prices.csv", "--tickers STOCKS,BONDS,GOLD"))
+    assert asked == [("STOCKS,BONDS,GOLD", True), ("STOCKS,BONDS,GOLD", False)]
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        (REBALANCE.replace("--deposit 2000", ""), "Was money paid in?"),
+        (REBALANCE.replace("--date 2024-12-31", ""), "the prices are stale"),
+        (REBALANCE.replace("--prices data/prices.csv", ""), "give prices with --prices"),
+        (REBALANCE.replace("december", "november"), "less than prices"),
+        (f"{REBALANCE} --out data/weights.csv", "is not an earlier file of orders"),
+        (f"{REBALANCE} --out my.account --overwrite", "one of this run's inputs"),
+        (f"{REBALANCE} --cash-buffer 1%", "--cash-buffer is not a percentage"),
+        (f"{REBALANCE} --fee free", "fee must be a number"),
+        (f"{REBALANCE} --input returns", "--traded FILE"),
+        ("rebalance my.account", "--holdings FILE"),
+        (INIT.replace("my.", "new.").replace("--unmanaged ACME", ""), "--unmanaged ACME"),
+        (f"{INIT} --floor 0.8", "is an account already"),
+        ("status data/prices.csv", "is not an account"),
+        ("status nothing", "there is no account nothing"),
+    ],
+)
+def test_bad_input_gets_one_message_and_changes_nothing(saved, command, message):
+    files = sorted(Path().iterdir())
+    result = portfolio(command, 2)
+    assert message in result.stderr and result.stderr.count("Error:") == 1
+    assert not result.stdout
+    assert Path("my.account").read_bytes() == saved
+    assert sorted(Path().iterdir()) == files
+
+
+def test_the_example_script(capsys):
+    runpy.run_path(ROOT / "backtests/paper_account.py", run_name="__main__")
+    assert "The floor has held on every row" in capsys.readouterr().out

@@ -1,0 +1,59 @@
+"""A pretend broker, which keeps its own books and fills orders."""
+
+import numpy as np
+import pandas as pd
+
+import portfolio as pf
+
+
+class Broker:
+    def __init__(self, holdings, cost=5e-4, fee=0.0):
+        self.held = {"CASH": 0.0, **holdings}
+        self.cost, self.fee = cost, fee
+
+    def fill(self, run, part=1.0, slippage=0.0):
+        """Place the orders one by one; none may oversell, nor overdraw beyond slippage."""
+        for order in run.orders.itertuples():
+            sign = 1 if order.side == "buy" else -1
+            shares, price = order.quantity * part, order.price * (1 + sign * slippage)
+            self.held[order.symbol] = self.held.get(order.symbol, 0.0) + sign * shares
+            self.held["CASH"] -= shares * price * (sign + self.cost) + self.fee
+            assert self.held[order.symbol] >= 0
+            assert slippage or sign < 0 or self.held["CASH"] >= -1e-9
+        return self
+
+    def value(self, prices):
+        return sum(q * (1 if s == "CASH" else prices[s]) for s, q in self.held.items() if q)
+
+
+def start(path, holdings, prices, **keywords):
+    """Open an account on the last row of prices."""
+    return pf.Account.init(path, holdings, prices, date=prices.index[-1], **keywords)
+
+
+def run(account, holdings, prices, **keywords):
+    """Rebalance on the last row of prices."""
+    return account.rebalance(holdings, prices, date=prices.index[-1], **keywords)
+
+
+def replay(path, prices, opening=None, halted=(), **settings):
+    """A backtest, and the same rows as one run each; both as wealth from 1."""
+    result = pf.backtest(prices, **settings)
+    first = len(prices) - len(result.wealth)
+    today = prices.iloc[first].reindex(result.initial_weights.index).fillna(1.0)
+    broker = Broker(dict(1e5 * result.initial_weights / today), settings.get("cost_bps", 5) / 1e4)
+    keywords = {"warm_up": False, "fractional": True, **settings}
+    broker.fill(start(path, broker.held, prices[: first + 1], **keywords).last_run)
+    for stop in range(first + 2, len(prices) + 1):
+        for symbol in halted:  # a delisted asset is paid out at its last price
+            last = prices[symbol][:stop].dropna()
+            if len(last) and prices.index.get_loc(last.index[-1]) == stop - 11:
+                broker.held["CASH"] += broker.held.pop(symbol, 0) * last.iloc[-1]
+        account = pf.Account(path, **opening or {})
+        broker.fill(run(account, broker.held, prices[:stop], halted=halted))
+    return result.wealth, pf.Account(path).history[["safe", "benchmark", "learner"]] / 1e5
+
+
+def flat_prices(rows=30, **levels):
+    dates = pd.bdate_range("2024-01-01", periods=rows)
+    return pd.DataFrame({name: np.full(rows, float(p)) for name, p in levels.items()}, dates)

@@ -1,0 +1,355 @@
+"""A real account through flows, imperfect fills, bad inputs and hard years."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import portfolio as pf
+from tests.live.broker import Broker, flat_prices, run, start
+from tests.markets import random_prices
+
+SIXTY_FORTY = {"A": 0.6, "B": 0.4}
+HELD = {"A": 600, "B": 800, "CASH": 0}
+FLAT = flat_prices(A=100, B=50)
+STILL = {"benchmark": SIXTY_FORTY, "learner": SIXTY_FORTY, "rebalance": "monthly", "cost_bps": 0}
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "my.account"
+
+
+@pytest.fixture
+def still(path):
+    """100,000 on target, on prices that never move, with no trade due in January."""
+    return start(path, HELD, FLAT[:2], **STILL)
+
+
+def orders(result):
+    signs = result.orders["side"].map({"buy": 1, "sell": -1})
+    return dict(zip(result.orders["symbol"], signs * result.orders["quantity"], strict=True))
+
+
+@pytest.mark.parametrize(("first", "last"), [("2007-07", "2009-06"), ("2019-10", "2020-12")])
+def test_whole_shares_keep_the_floor_through_a_crash(path, outside_data, first, last):
+    total_return = pf.read_prices(outside_data("prices/etfs.csv")).loc[:last]
+    total_return = total_return.iloc[-len(total_return.loc[first:]) - 250 :]
+    rng, traded = np.random.default_rng(0), total_return.copy()
+    paydays, split = range(270, len(traded), 63), 333
+    for row in paydays:
+        traded.iloc[row:] *= 0.994
+    traded.iloc[split:, traded.columns.get_loc("SPY")] /= 4
+
+    def inputs(stop):
+        """As a vendor serves them on the day: the whole history restated to end as traded."""
+        factor = traded.iloc[stop - 1] / total_return.iloc[stop - 1]
+        return {"prices": total_return[:stop] * factor, "traded": traded[:stop]}
+
+    broker, benchmark = Broker({"CASH": 100_000.0}), {"SPY": 0.6, "TLT": 0.4}
+    account = start(path, broker.held, **inputs(251), benchmark=benchmark, floor=0.9)
+    broker.fill(account.last_run)
+    values, flows = [100_000.0], 0
+    for row in range(251, len(traded)):
+        if row == split:
+            broker.held["SPY"] *= 4
+        if row in paydays:
+            broker.held["CASH"] += (
+                broker.value(traded.iloc[row] * 0.006 / 0.994) - broker.held["CASH"]
+            )
+        is_run = row % 10 == 0 or row == len(traded) - 1
+        flow = rng.choice([0, 0, 0, 2500, 20_000, -1000, -15_000]) * is_run
+        broker.held["CASH"] += max(flow, 0)
+        values.append(broker.value(traded.iloc[row]))
+        if is_run:
+            declared = {"deposit": max(flow, 0), "withdraw": max(-flow, 0)}
+            result = run(account, broker.held, **inputs(row + 1), **declared)
+            broker.fill(result).held["CASH"] += min(flow, 0)
+            flows += flow != 0
+            assert broker.held["CASH"] >= 0
+            assert (result.orders["quantity"] % 1 == 0).all()
+            assert result.floors_hold and not result.warnings
+    history = account.history
+    assert flows > 10
+    assert (values >= 0.9 * history["benchmark"] + 0.025 * history["learner"]).all()
+    np.testing.assert_allclose(history["safe"], values, rtol=1e-3)
+    # The benchmark, worked out apart: its weights on each run, before costs.
+    at_runs = total_return.loc[history.index[history["run"]], list(benchmark)]
+    growth = (at_runs.pct_change()[1:] @ pd.Series(benchmark) + 1).prod()
+    assert history.eval("benchmark / units").iloc[-1] == pytest.approx(1e5 * growth, rel=3e-3)
+
+
+def test_all_three_accounts_start_from_the_holdings_and_pay_to_move(path):
+    settings = {"benchmark": SIXTY_FORTY, "learner": {"B": 1}, "cost_bps": 100}
+    result = start(path, {"CASH": 101_000}, FLAT, **settings).last_run
+    assert result.value == result.benchmark == result.learner == 101_000
+    assert result.positions["benchmark"].tolist() == pytest.approx([60_000, 40_000, 0])
+    assert result.positions["learner"].tolist() == pytest.approx([0, 100_000, 0])
+    assert result.positions["floor"].tolist() == pytest.approx([54_000, 38_500, 0])
+
+
+def test_sales_come_before_purchases(path):
+    result = start(path, {"B": 2000}, FLAT, **STILL).last_run
+    assert result.orders[["side", "symbol", "quantity"]].to_numpy().tolist() == [
+        ["sell", "B", 1200],
+        ["buy", "A", 600],
+    ]
+    assert result.holdings_after.to_dict() == HELD
+
+
+class TestFlows:
+    def test_a_deposit_enters_each_account_in_proportion_and_is_invested(self, path):
+        prices = FLAT.copy()
+        prices.iloc[2:, 0] = 150.0
+        settings = {**STILL, "benchmark": "buy-and-hold:A=60,B=40", "learner": {"B": 1}}
+        account = start(path, HELD, prices[:2], fractional=True, **settings)
+        held = account.last_run.holdings_after
+        held["CASH"] += (deposit := 0.1 * (held["A"] * 150 + held["B"] * 50))
+        result = run(account, held, prices[:5], deposit=deposit)
+        assert result.positions["benchmark"].tolist() == pytest.approx([99_000, 44_000, 0])
+        assert result.learner == pytest.approx(110_000)
+        assert result.cash_after == pytest.approx(0, abs=1e-6)
+        assert account.history.eval("benchmark / units").iloc[-1] == pytest.approx(130_000)
+
+    def test_a_withdrawal_sells_the_same_fraction_of_each(self, still):
+        result = run(still, HELD, FLAT[:5], withdraw=25_000)
+        assert orders(result) == {"A": -150, "B": -200}
+        assert result.positions["benchmark"].tolist() == pytest.approx([45_000, 30_000, 0])
+        assert run(still, result.holdings_after, FLAT[:6]).promised == pytest.approx(69_375)
+
+    def test_each_account_pays_for_its_own_sales(self, path):
+        account = start(path, HELD, FLAT[:2], fractional=True, **{**STILL, "cost_bps": 100})
+        result = run(account, HELD, FLAT[:5], withdraw=49_500)
+        assert orders(result) == pytest.approx({"A": -300, "B": -400})
+        assert result.positions["benchmark"].sum() == pytest.approx(50_000)
+
+    def test_money_that_has_left_already(self, still):
+        result = run(still, {"A": 540, "B": 720}, FLAT[:5], withdrawn=10_000)
+        assert (result.benchmark, result.trade_due) == (pytest.approx(90_000), False)
+
+    @pytest.mark.parametrize(
+        ("held", "flows", "message"),
+        [
+            ({**HELD, "CASH": 2000}, {}, "2,000.00 more.*--deposit"),
+            ({"A": 580, "B": 800}, {}, "2,000.00 less.*--withdrawn"),
+            ({"A": 600}, {}, "40,000.00 less.*missing row"),
+            (HELD, {"deposit": 100}, "do not seem to show"),
+            ({"A": 599, "B": 800}, {"withdraw": 100}, "give --withdrawn 100.00"),
+            (HELD, {"withdraw": 1e5}, "cannot withdraw 100,000.00"),
+            (HELD, {"withdraw": 10, "buy_only": True}, "buy_only allows no sales"),
+            (HELD, {"deposit": -5}, "deposit must be a number at least 0"),
+            (HELD, {"deposit": 1e6, "accept_change": True}, "must include it"),
+        ],
+    )
+    def test_what_does_not_add_up_stops_the_run(self, still, held, flows, message):
+        before = still.path.read_bytes()
+        with pytest.raises(pf.PortfolioError, match=message):
+            run(still, held, FLAT[:5], **flows)
+        assert still.path.read_bytes() == before
+
+    def test_a_withdrawal_that_has_not_left_is_asked_about(self, still):
+        held = Broker(HELD, 0).fill(run(still, HELD, FLAT[:5], withdraw=5000)).held
+        with pytest.raises(pf.DataError, match=r"--deposit 5000\.00, with --withdraw 5000\.00"):
+            run(still, held, FLAT[:6])
+        result = run(still, held, FLAT[:6], deposit=5000, withdraw=5000)
+        assert not result.trade_due
+        assert result.positions["benchmark"].sum() == pytest.approx(95_000)
+
+    def test_an_accepted_loss_breaks_the_floor_in_plain_sight(self, still):
+        result = run(still, {"A": 600, "B": 400}, FLAT[:5], accept_change=True)
+        assert result.cushion == pytest.approx(-12_500)
+        assert (result.secured_before, result.secured_after) == pytest.approx((0.5, 0.8))
+        assert not result.floors_hold
+
+    def test_a_rerun_keeps_its_flows_unless_told_otherwise(self, still):
+        run(still, {**HELD, "CASH": 300}, FLAT[:5], deposit=300)
+        assert run(still, {**HELD, "CASH": 300}, FLAT[:5]).outcome == "unchanged"
+        assert run(still, HELD, FLAT[:5], deposit=0).benchmark == 100_000
+
+
+class TestFills:
+    @pytest.mark.parametrize(("part", "slippage"), [(0, 0), (0.5, 0), (1, 0.004)])
+    def test_the_next_run_absorbs_them(self, path, part, slippage):
+        prices, broker = random_prices(40, 3), Broker({"C": 2000})
+        account = start(path, broker.held, prices[:20], benchmark=SIXTY_FORTY, rebalance="yearly")
+        broker.fill(account.last_run, part, slippage)
+        result = run(account, broker.held, prices)
+        assert result.value == pytest.approx(broker.value(prices.iloc[-1]))
+        assert bool(result.warnings) == (result.secured_before < 0.6) == (part < 1)
+        assert result.trade_due and result.cash_after >= 0
+        assert result.secured_after >= min(0.9, 0.995 * result.value / result.benchmark)
+
+    def test_nothing_trades_between_scheduled_dates(self, path):
+        prices, broker = random_prices(25, 3), Broker({"CASH": 1e5})
+        account = start(path, broker.held, prices[:5], benchmark=SIXTY_FORTY, rebalance="monthly")
+        broker.fill(account.last_run)
+        due = [run(account, broker.held, prices[:stop]).trade_due for stop in range(6, 25)]
+        assert due == [False] * 18 + [True]
+
+    def test_a_split_that_the_holdings_miss_stops_the_run(self, still):
+        restated = FLAT / [2, 1]
+        with pytest.raises(pf.DataError, match=r"30,000\.00 less.*split"):
+            run(still, HELD, restated[:5])
+        result = run(still, {**HELD, "A": 1200}, restated[:5])
+        assert (result.benchmark, result.trade_due) == (pytest.approx(100_000), False)
+
+    def test_orders_are_sized_on_traded_prices(self, path):
+        result = start(path, {"CASH": 1e5}, FLAT / 7, traded=FLAT, **STILL).last_run
+        assert orders(result) == {"A": 600, "B": 800}
+
+    def test_a_delisted_asset_is_written_off_only_when_declared(self, path):
+        prices = flat_prices(A=100, B=50, C=10)
+        prices.iloc[3:, 2] = np.nan
+        held = {"A": 300, "B": 600, "C": 3000}
+        account = start(path, held, prices[:2], benchmark="equal", learner="equal", cost_bps=0)
+        with pytest.raises(pf.DataError, match="C ends on 2024-01-03"):
+            run(account, held, prices[:20])
+        with pytest.raises(pf.DataError, match="C is among the holdings, but is not listed"):
+            run(account, held, prices[:20], halted="C")
+        result = run(account, {**held, "C": 0, "CASH": 30_000}, prices[:20], halted="C")
+        assert orders(result) == {"A": 150, "B": 300}
+        assert run(account, result.holdings_after, prices[["A", "B"]]).benchmark == 90_000
+
+
+class TestRules:
+    @pytest.mark.parametrize(
+        ("rules", "expected"),
+        [
+            ({}, {"A": 60, "B": 81}),
+            ({"fractional": True}, {"A": 60.3, "B": 80.4}),
+            ({"lot": {"B": 0.25}, "cash_buffer": 50}, {"A": 60, "B": 80}),
+            ({"lot": 20}, {"A": 60, "B": 80}),
+            ({"fee": 30, "lot": {"A": 0.1}}, {"A": 59.9, "B": 80}),
+        ],
+    )
+    def test_sizes(self, path, rules, expected):
+        result = start(path, {"CASH": 10_050}, FLAT, **STILL, **rules).last_run
+        assert orders(result) == pytest.approx(expected)
+
+    def test_a_small_account_is_told_what_it_secures(self, path):
+        result = start(path, {"CASH": 260}, FLAT, **STILL).last_run
+        assert orders(result) == {"A": 1, "B": 3}
+        assert result.secured_after == pytest.approx(100 / 156)
+        assert not result.floors_hold
+
+    def test_the_band_skips_trading_only_while_the_floors_hold(self, path):
+        account = start(path, HELD, FLAT[:2], band=0.1, **{**STILL, "rebalance": "daily"})
+        near, far = {"A": 580, "B": 840}, {"A": 550, "B": 900}
+        assert not run(account, near, FLAT[:3]).trade_due
+        assert orders(run(account, near, FLAT[:3], band=0.01)) == {"A": 20, "B": -40}
+        assert orders(run(account, far, FLAT[:3])) == {"A": 50, "B": -100}
+        assert run(account, {**HELD, "CASH": 1000}, FLAT[:3], deposit=1000).trade_due
+
+    def test_buy_only_and_the_minimum_trade(self, path):
+        held = {"A": 620, "B": 700, "CASH": 3000}
+        assert orders(start(path, held, FLAT, buy_only=True, **STILL).last_run) == {"B": 60}
+        result = run(pf.Account(path), held, FLAT, buy_only=False, min_trade=4500)
+        assert (result.orders["amount"] >= 4500).all() and result.floors_hold
+
+    def test_rules_last_for_one_run_unless_remembered(self, still):
+        run(still, HELD, FLAT[:3], fee=1)
+        assert still.rules.fee == 0
+        run(still, HELD, FLAT[:4], fee=2, unmanaged="X", remember=True)
+        run(still, {**HELD, "X": 5}, FLAT[:4])
+        assert (still.rules.fee, still.rules.unmanaged) == (2, ["X"])
+        still.undo()
+        assert still.rules.fee == 0
+
+    def test_max_drop_voids_the_promise_for_good(self, path):
+        prices = FLAT.copy()
+        prices.iloc[3, 1] = 25.0
+        settings = {**STILL, "learner": {"B": 1}, "max_drop": 0.1}
+        account = start(path, HELD, prices[:2], **settings)
+        for stop in (6, 7):
+            result = run(account, account.last_run.holdings_after, prices[:stop])
+            assert "By 2024-01-08 the learner had fallen" in result.summary()["void"]
+
+
+def quoted(holdings, **prices):
+    series = pd.Series(holdings)
+    series.attrs["prices"] = prices
+    return series
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"date": "2024-01-11"}, "stale: the last are of 2024-01-05, 6 days before 2024-01-11"),
+        ({"date": None}, "stale"),
+        ({"date": "5/1/2024"}, "YYYY-MM-DD"),
+        ({"date": "2024-01-01"}, "before the last run, on 2024-01-02"),
+        ({"prices": FLAT[:5].assign(B=[50, 50, 50, 50, np.nan])}, "none on 2024-01-05 for B"),
+        ({"prices": FLAT[2:5]}, "do not reach back to the last run, on 2024-01-02"),
+        ({"prices": FLAT.iloc[[0, 4]]}, "no row for the last run"),
+        ({"prices": FLAT[:5].assign(B=[np.nan] * 3 + [50] * 2)}, "prices of B do not reach back"),
+        ({"prices": FLAT[["A"]]}, "no column for B"),
+        ({"prices": FLAT.reset_index(drop=True)}, "needs prices with dates"),
+        ({"traded": FLAT[:4]}, "no traded price for A on 2024-01-05"),
+        ({"holdings": quoted(HELD, B=0.5)}, "B is 50 in the prices on 2024-01-05, but 0.5 at"),
+        ({"holdings": {**HELD, "XYZ": 1}}, "--unmanaged XYZ"),
+        ({"holdings": {**HELD, "A": -1}}, "A is held short"),
+        ({"holdings": {**HELD, "A": np.nan}}, "quantity of A is nan"),
+        ({"holdings": {**HELD, "a": 1}}, "name A twice"),
+        ({"holdings": {}}, "nothing to invest"),
+        ({"unmanaged": ["A"]}, "A cannot be unmanaged"),
+        ({"lot": {"C": 1}}, "lot names C"),
+        ({"cash_buffer": 1e6}, "cash_buffer is 1,000,000.00"),
+        ({"bnad": 0.1}, "Did you mean 'band'"),
+        ({"band": 5}, r"band \(a fraction\)"),
+    ],
+)
+def test_bad_input_stops_the_run_by_name(still, changes, message):
+    before = still.path.read_bytes()
+    with pytest.raises(pf.PortfolioError, match=message):
+        still.rebalance(**{"holdings": HELD, "prices": FLAT[:5], "date": "2024-01-05", **changes})
+    assert still.path.read_bytes() == before
+
+
+def test_a_dead_column_stops_a_new_account(path):
+    prices = FLAT.assign(C=[1.0] * 5 + [np.nan] * 25)
+    with pytest.raises(pf.DataError, match="C ends on 2024-01-05"):
+        start(path, HELD, prices)
+    assert "C" not in start(path, HELD, prices, unmanaged="C").last_run.positions.index
+
+
+def test_a_warning_from_the_start_outlives_a_rerun(path):
+    account = start(path, HELD, FLAT, benchmark="min-variance")
+    again = run(account, HELD, FLAT)
+    assert again.outcome == "unchanged" and "warms up" in again.warnings[0]
+
+
+def test_the_order_of_columns_extra_ones_and_time_zones_change_nothing(path):
+    prices = random_prices(30, 3)
+    account = start(path, {"CASH": 1e5}, prices[:20], benchmark=SIXTY_FORTY)
+    held = account.last_run.holdings_after
+    run(account, held, prices)
+    other = prices[["C", "A", "B"]].assign(Z=1.0).tz_localize("Asia/Tokyo")
+    assert run(account, held.rename(str.lower), other).outcome == "unchanged"
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_exact_fills_keep_the_floor_on_wild_paths_with_flows_and_halts(path, seed):
+    rng, prices = np.random.default_rng(seed), random_prices(40, 4, seed, volatility=0.3)
+    prices.iloc[rng.integers(3, 40, 5), 1] = np.nan
+    settings = {
+        "benchmark": [SIXTY_FORTY, {"A": 0.5, "B": 0.3, "CASH": 0.2}, "buy-and-hold"][seed % 3],
+        "learner": ["ogd", "pamr"][seed % 2],
+        "rebalance": rng.choice(["daily", "weekly", "monthly"]).item(),
+        "renew": [None, None, "peak"][rng.integers(3)],
+        "band": rng.choice([0, 0.05]),
+        "cost_bps": 50,
+    }
+    broker = Broker({"C": 1000, "CASH": 5e4}, cost=0.005)
+    account = start(path, broker.held, prices[:2], fractional=True, **settings)
+    broker.fill(account.last_run)
+    for stop in sorted(rng.choice(np.arange(3, 41), 18, replace=False)):
+        free = broker.value(prices.iloc[stop - 1].fillna(0))
+        flow = rng.choice([0, 0, 0.5, -0.3]) * free
+        broker.held["CASH"] += max(flow, 0)
+        declared = {"deposit": max(flow, 0), "withdraw": max(-flow, 0)}
+        halted = prices.iloc[stop - 1].isna().any()
+        declared["withdraw"] *= not halted
+        result = run(account, broker.held, prices[:stop], halted="B", **declared)
+        broker.fill(result).held["CASH"] -= declared["withdraw"]
+        assert result.floors_hold and "holdings differ" not in str(result.warnings)
+        assert broker.held["CASH"] > -1e-9
+    assert (account.history.eval("cushion / promised") > -1e-9).all()

@@ -1,0 +1,118 @@
+"""A live account with exact fills is the backtest."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import portfolio as pf
+from portfolio.engine.catalog import STRATEGIES
+from tests.live.broker import Broker, replay, run, start
+from tests.markets import random_prices
+
+SIXTY_FORTY = {"A": 0.6, "B": 0.4}
+TABLE = {"2020-01-01": {"A": 1, "C": 0}, "2020-01-18": {"A": 0.3, "C": 0.7}}
+TRAILING = ["inverse-volatility", "min-variance", "risk-parity", "mean-variance", "kelly"]
+NEEDED = {
+    "fixed": {"weights": {"A": 0.2, "C": 0.8}},
+    "bands": {"weights": {"A": 0.5, "C": 0.5}, "absolute": 0.01},
+    "dated": {"table": TABLE},
+    "glide-path": {"table": TABLE},
+    **{name: {"window": 8} for name in TRAILING},
+}
+HINDSIGHT = {"best-asset", "best-constant"}
+
+
+def assert_equal(wealth, live):
+    assert live.index.equals(wealth.index)
+    np.testing.assert_allclose(live, wealth, rtol=1e-9)
+
+
+def test_three_years_of_funds(tmp_path, outside_data):
+    prices = pf.read_prices(outside_data("prices/etfs.csv")).loc["2007":"2009"]
+    wealth, live = replay(tmp_path / "a", prices, benchmark={"SPY": 0.6, "TLT": 0.4})
+    assert len(live) > 750
+    assert_equal(wealth, live)
+
+
+@pytest.mark.parametrize("name", sorted(set(STRATEGIES) - HINDSIGHT))
+def test_every_strategy(tmp_path, name):
+    learner = {"name": name, **NEEDED.get(name, {})}
+    prices = random_prices(24, 3)
+    wealth, live = replay(tmp_path / "a", prices, benchmark=SIXTY_FORTY, learner=learner)
+    assert_equal(wealth, live)
+    assert not np.allclose(wealth["learner"], wealth["benchmark"])
+
+
+@pytest.mark.parametrize("name", [*NEEDED, "hedge"])
+def test_every_policy_as_the_benchmark(tmp_path, name):
+    benchmark = {"name": name, **NEEDED.get(name, {})}
+    assert_equal(*replay(tmp_path / "a", random_prices(18, 3), benchmark=benchmark))
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"benchmark": "equal", "rebalance": "weekly", "benchmark_rebalance": "monthly"},
+        {"benchmark": "buy-and-hold", "lag": 2},
+        {"benchmark": {"A": 0.7, "CASH": 0.3}, "cost_bps": 50},
+        {"renew": "yearly", "combiner": "anytime"},
+        {"renew": "peak", "max_tilt": 0.05},
+        {"max_drop": 0.1, "combiner": "prod:rate=20"},
+        {"guard": False},
+        {"limits": "C=10%"},
+    ],
+    ids=str,
+)
+def test_settings(tmp_path, settings):
+    prices = random_prices(20, 3, volatility=0.04).shift(-10, freq="B")
+    assert_equal(*replay(tmp_path / "a", prices, **{"benchmark": SIXTY_FORTY, **settings}))
+
+
+def test_assets_that_halt_join_and_go_bankrupt(tmp_path):
+    prices = random_prices(24, 4)
+    prices.iloc[[5, 6, 15], 1] = np.nan
+    prices.iloc[:9, 2] = np.nan
+    prices.iloc[19:, 3] = 0.0
+    assert_equal(*replay(tmp_path / "a", prices, halted=["B"], benchmark="equal", learner="hedge"))
+
+
+def test_a_function_is_given_again(tmp_path):
+    def winner(prices):
+        return {(prices.iloc[-1] / prices.iloc[0]).idxmax(): 0.8, "CASH": 0.2}
+
+    prices, path = random_prices(12, 3), tmp_path / "a"
+    assert_equal(*replay(path, prices, {"learner": winner}, benchmark="equal", learner=winner))
+    with pytest.raises(pf.SettingError, match="winner, is a Python object"):
+        run(pf.Account(path), {"CASH": 1e5}, prices)
+    with pytest.raises(pf.SettingError, match="began with the learner winner"):
+        run(pf.Account(path, learner="hedge"), {"CASH": 1e5}, prices)
+
+
+@pytest.mark.parametrize("name", sorted(HINDSIGHT))
+def test_hindsight_is_refused(tmp_path, name):
+    with pytest.raises(pf.SettingError, match="sees the future"):
+        start(tmp_path / "a", {"CASH": 1e5}, random_prices(), learner=name)
+    assert not (tmp_path / "a").exists()
+
+
+def test_strategies_see_every_row_but_trade_only_on_runs(tmp_path):
+    prices = random_prices(64, 3)
+    broker = Broker({"A": 6e4 / prices["A"].iloc[0], "B": 4e4 / prices["B"].iloc[0]})
+    settings = {"benchmark": SIXTY_FORTY, "warm_up": False, "fractional": True}
+    account = start(tmp_path / "a", broker.held, prices[:1], **settings)
+    broker.fill(account.last_run)
+    for day in pd.to_datetime(["2020-02-03", "2020-03-02", "2020-03-30"]):
+        broker.fill(run(account, broker.held, prices[:day]))
+    monthly = pf.backtest(prices, SIXTY_FORTY, rebalance="monthly").wealth
+    assert_equal(monthly, account.history[["safe", "benchmark", "learner"]] / 1e5)
+
+
+def test_warm_up_shows_the_learner_the_past(tmp_path):
+    prices, settings = random_prices(60, 3), {"benchmark": SIXTY_FORTY, "cost_bps": 0}
+    warm = start(tmp_path / "a", {"CASH": 1.0}, prices, **settings).last_run
+    cold = start(tmp_path / "b", {"CASH": 1.0}, prices, warm_up=False, **settings).last_run
+    result = pf.backtest(prices, **settings)
+    share, benchmark = result.share.iloc[-1], np.array([0.6, 0.4, 0])
+    learner = benchmark + (result.weights.iloc[-1] - benchmark) / share
+    np.testing.assert_allclose(warm.positions["learner"][:3], learner, atol=1e-9)
+    np.testing.assert_allclose(cold.positions["learner"][:3], benchmark)
