@@ -82,6 +82,7 @@ class Ensemble(Strategy):
         count, assets = len(self.members), len(setup.assets)
         state: State = {
             "costs": setup.costs.copy(),
+            "invested": np.zeros(1, bool),
             "widths": np.empty(count, np.int64),
             "aims": np.tile(setup.weights, (count, 1)),
             "holdings": np.tile(setup.weights, (count, 1)),
@@ -109,16 +110,23 @@ class Ensemble(Strategy):
         )
 
     def advance(self, state: State, rows: Rows) -> Floats:
-        mix, top = np.zeros_like(rows.relatives), np.full(len(rows), -math.inf)
-        trading = np.zeros(len(rows), bool)
-        market = rows.relatives, rows.listed, rows.tradable, state["costs"]
-        for k, proposals in enumerate(self._members_proposals(state, rows)):
-            orders = proposals
+        mix, trading = np.zeros_like(rows.relatives), np.zeros(len(rows), bool)
+        first, relatives = 0, rows.relatives
+        if not state["invested"][0]:
+            # The paper accounts open on the first row that can trade, after any warm-up.
+            state["invested"][0] = rows.due.any()
+            first = int(np.append(rows.due, True).argmax())
+            relatives = relatives[first:].copy()
+            relatives[:1] = 1.0
+        market = relatives, rows.listed[first:], rows.tradable[first:], state["costs"]
+        totals = mix[first:], np.full(len(relatives), -math.inf), trading[first:]
+        for k, table in enumerate(self._members_proposals(state, rows)):
+            orders = proposals = table[first:]
             if state["queues"].size:
                 queue = np.concatenate([state["queues"][k], proposals])
-                orders, state["queues"][k] = queue[: len(rows)], queue[len(rows) :]
+                orders, state["queues"][k] = queue[: len(proposals)], queue[len(proposals) :]
             account = state["aims"][k], state["holdings"][k], state["log_wealth"][k]
-            _follow(*market, proposals, orders, *account, float(self.eta), mix, top, trading)
+            _follow(*market, proposals, orders, *account, float(self.eta), *totals)
         # Where every member holds, so does the ensemble.
         scale = np.divide(1, mix.sum(axis=1), out=np.zeros(len(rows)), where=trading)
         mix *= scale[:, None]

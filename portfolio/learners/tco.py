@@ -50,11 +50,12 @@ class TCO(Strategy):
             "hurdles": float(self.penalty) * setup.costs,
             "past": np.ones((self.window or 0, len(setup.assets))),
             "seen": np.zeros(1, np.int64),
+            "invested": np.zeros(1, bool),
         }
 
     def advance(self, state: State, rows: Rows) -> Floats:
         proposals = np.empty_like(rows.relatives)
-        kept = state["weights"], state["hurdles"], state["past"], state["seen"]
+        kept = state["weights"], state["hurdles"], state["past"], state["seen"], state["invested"]
         scratch = np.empty((2, len(rows.assets)))
         _walk(*kept, float(self.eta), rows.relatives, rows.seen, rows.due, scratch, proposals)
         return proposals
@@ -66,6 +67,7 @@ def _walk(
     hurdles: Floats,
     past: Floats,
     count: Ints,
+    invested: Flags,
     eta: float,
     relatives: Floats,
     seen: Flags,
@@ -76,7 +78,8 @@ def _walk(
     observed, forecast = scratch[0], scratch[1]
     for t in range(len(relatives)):
         if observe(weights, relatives[t], seen[t], observed):
-            drift(weights, observed)
+            if invested[0]:  # a warm-up on past prices comes before anything is held
+                drift(weights, observed)
             if len(past):
                 moving_average(past, count[0], observed, forecast)
             else:
@@ -91,5 +94,6 @@ def _walk(
                     edge = forecast[i] * scale
                     forecast[i] = edge - min(max(edge, -hurdles[i]), hurdles[i])
                 move(weights, forecast, eta)
+        invested[0] |= due[t]
         for i in range(len(weights)):
             proposals[t, i] = weights[i]

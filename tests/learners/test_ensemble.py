@@ -117,3 +117,12 @@ def test_a_faulty_member_cannot_hide_in_the_mix(row, message):
 def test_bad_members_are_refused(members):
     with pytest.raises(pf.SettingError, match=r"members must|Did you mean 'hedge'"):
         pf.backtest(random_prices(), learner=pf.Ensemble(members))
+
+
+@pytest.mark.parametrize("spec", ["tco", pf.Ensemble(["tco", lambda history: None])])
+def test_nothing_drifts_during_a_warm_up(spec):
+    prices, first = random_prices(volatility=0.05), [0.6, 0.4, 0, 0]
+    strategy, state, rows = begin(spec, prices, first, cost=0.5)
+    rows.due[:-1] = False
+    strategy.advance(state, rows.part(0, 50))
+    np.testing.assert_allclose(strategy.advance(state, rows.part(50, 120))[-1], first)
