@@ -50,7 +50,7 @@ def _has_high_and_low(values: Floats) -> bool:
     values = values[:, (values > 0).all(axis=0)]
     if len(values) < 10:
         return False
-    never_below = (values[:, :, None] >= values[:, None, :]).all(axis=0)
+    never_below = np.asarray((values[:, :, None] >= values[:, None, :]).all(axis=0))
     enclosed = never_below.astype(int) @ never_below.astype(int)
     for high, low in np.argwhere(enclosed >= 4):
         inner = values[:, never_below[high] & never_below[:, low]]

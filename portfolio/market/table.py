@@ -36,7 +36,7 @@ class Table:
     separator: str = ""
     sheet: str = ""
     names: Sequence[str] = field(default_factory=list)
-    """Row 0, for a format that keeps its header apart from its values."""
+    """Row 0, where it is kept apart from the values. Only `head` and `rows` then show it."""
 
     @classmethod
     def of_rows(cls, source: str, rows: Sequence[Sequence[str]], sheet: str = "") -> Self:
