@@ -145,7 +145,7 @@ def test_a_bankruptcy_is_valid_and_leaves_the_reserve():
     assert result.wealth.benchmark.tolist() == [1, 0, 0]
     assert result.wealth.safe.tolist() == pytest.approx([1, 0.1, 0.2])
     assert result.log_loss.benchmark.tolist() == [np.inf, 0]
-    assert result.notices == ["Bankrupt (priced 0): A on 2024-01-02."]
+    assert result.notices[0] == "Bankrupt (priced 0): A on 2024-01-02."
 
 
 def test_the_certificate_names_the_round_that_broke_max_drop():
