@@ -66,13 +66,13 @@ class Bands(Strategy):
         }
 
     def advance(self, state: State, rows: Rows) -> Floats:
-        bands = float(self.absolute or math.inf), float(self.relative or math.inf)
+        absolute, relative = float(self.absolute or math.inf), float(self.relative or math.inf)
         target, held, waiting, clock = (
             state[key] for key in ("target", "held", "waiting", "clock")
         )
         market = rows.relatives, rows.listed, rows.tradable, rows.due
         signals = np.zeros(len(rows), bool)
-        _follow(target, held, waiting, clock, *bands, *market, signals)
+        _follow(target, held, waiting, clock, absolute, relative, *market, signals)
         return np.outer(signals, target)
 
 

@@ -30,8 +30,7 @@ class Hindsight(Strategy):
     def wealth(self, future: Rows) -> Floats:
         """What 1 grows to on each row, with free trades on every row at the last known prices."""
         relatives = _with_stand_ins(future)
-        wealth: Floats = np.cumprod(relatives @ self._weights(future, relatives))
-        return wealth
+        return np.cumprod(relatives @ self._weights(future, relatives), dtype=np.float64)
 
     def start(self, setup: Setup) -> State:
         if setup.future is None:

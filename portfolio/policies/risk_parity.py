@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from portfolio.arrays import Floats
 from portfolio.policies.solvers import equalise_risk
 from portfolio.policies.trailing import Optimised, Window
@@ -27,5 +25,4 @@ class RiskParity(Optimised):
     needs_risk = True
 
     def allocate(self, window: Window, last: Floats | None) -> Floats:
-        guess = None if last is None else np.where(last > 0, last, 1 / len(last))
-        return equalise_risk(self.covariance(window), guess)
+        return equalise_risk(self.covariance(window), last)

@@ -5,6 +5,7 @@ a guess, is then refined until the optimality conditions hold to rounding. From 
 the next the last weights are a good guess, and refining them is far quicker than a solve.
 """
 
+import math
 import threading
 import warnings
 from collections.abc import Callable
@@ -15,8 +16,10 @@ from typing import Any, Self
 import numpy as np
 
 from portfolio.arrays import Floats
+from portfolio.compiled import in_place_kernel
 from portfolio.errors import StrategyError
 from portfolio.market.rows import Rows
+from portfolio.online.simplex import dot
 
 _TOLERANCE = 1e-7
 """How far from optimal an answer may be, relative to the size of its objective's terms."""
@@ -69,12 +72,12 @@ def equalise_risk(covariance: Floats, guess: Floats | None = None) -> Floats:
     """
     volatility = np.sqrt(covariance.diagonal())
     correlation = covariance / np.outer(volatility, volatility)
-    exposure = None if guess is None else _refine_parity(correlation, guess * volatility)
-    if exposure is None:
-        answer = _solve(_parity_problem, root=_square_root(correlation))
-        exposure = _refine_parity(correlation, answer)
-    if exposure is None:
-        raise SolverFailure("the solver's answer does not equalise the risks")
+    sweeps = 1000 * _REFINEMENTS  # a handful will do, unless two assets hedge each other closely
+    exposure = None if guess is None else guess * volatility / (guess @ volatility)
+    if exposure is None or not _refine_parity(correlation, exposure, sweeps):
+        exposure = _solve(_parity_problem, root=_square_root(correlation))
+        if not _refine_parity(correlation, exposure, sweeps):
+            raise SolverFailure("the solver's answer does not equalise the risks")
     weights: Floats = exposure / volatility / (exposure / volatility).sum()
     return weights
 
@@ -160,20 +163,20 @@ def _is_minimum(curvature: Floats, reward: Floats, weights: Floats) -> bool:
     return bool(abs(weights.sum() - 1) < 1e-9 and slope @ weights - slope.min() <= allowed)
 
 
-def _refine_parity(correlation: Floats, guess: Floats) -> Floats | None:
-    """Newton's method from a guess; None unless every risk contribution ends at 1."""
-    with suppress(np.linalg.LinAlgError), np.errstate(all="ignore"):
-        exposure: Floats = guess * np.sqrt(len(guess) / (guess @ correlation @ guess))
-        for _ in range(_REFINEMENTS):
-            if not exposure.min() > 0:
-                break
-            error = exposure * (correlation @ exposure) - 1
-            if np.abs(error).max() <= _TOLERANCE / 1000:
-                return exposure
-            curvature = correlation * np.outer(exposure, exposure) + np.eye(len(guess))
-            step = np.linalg.solve(curvature, error)
-            exposure = exposure * (1 - step / max(1, 2 * np.abs(step).max()))
-    return None
+@in_place_kernel
+def _refine_parity(correlation: Floats, exposure: Floats, sweeps: int) -> bool:
+    """Set each asset's risk contribution to 1 in turn; say whether they all end there."""
+    for _ in range(sweeps):
+        settled = True
+        for i in range(len(exposure)):
+            risk = dot(correlation[i], exposure)
+            if not abs(exposure[i] * risk - 1) <= _TOLERANCE / 1000:
+                others, settled = risk - exposure[i], False
+                root = math.sqrt(others**2 + 4)
+                exposure[i] = 2 / (root + others) if others > 0 else (root - others) / 2
+        if settled:
+            return True
+    return False
 
 
 def _square_root(matrix: Floats) -> Floats:

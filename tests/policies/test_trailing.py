@@ -143,6 +143,13 @@ def test_risk_based_policies_leave_out_cash_and_flat_prices(name):
     np.testing.assert_allclose(weights["A"] + weights["B"], 1)
 
 
+def test_risk_parity_with_a_close_hedge():
+    prices = correlated_prices(3, 60).assign(HEDGE=lambda frame: 1 / frame["S000"])
+    for weights, returns in answers(prices, pf.RiskParity(WINDOW, shrinkage=0.001)):
+        risks = weights * (direct_covariance(returns, 0.001) @ weights)
+        np.testing.assert_allclose(risks / risks.sum(), 0.25, rtol=1e-7)
+
+
 def test_fractional_kelly_keeps_the_rest_in_cash():
     prices = pd.DataFrame({"A": [1, 2, 1, 2, 1]})
     weights = alone(prices, "kelly:window=2,fraction=0.5").next_weights
