@@ -15,7 +15,6 @@ from portfolio.reports.charts import (
     STYLES,
     Chart,
     Style,
-    Unit,
     histogram,
     line_chart,
     scatter_chart,
@@ -33,6 +32,7 @@ from portfolio.reports.comparison_parts import (
     margin,
 )
 from portfolio.reports.page import Block, Figure, Figures, Page, Section, Table, Text
+from portfolio.reports.plots import Unit
 from portfolio.reports.summary import plain_data
 from portfolio.reports.sweep import SPREAD, Sweep
 from portfolio.studies.grid import Grid

@@ -5,7 +5,7 @@ import math
 import os
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, fields, replace
 from numbers import Real
 from typing import Any, Self
@@ -108,6 +108,10 @@ def _axis(name: str, given: Any) -> dict[Any, Any]:
     """A keyword's values, by their labels."""
     if name in ROLES and _names_strategies(given):
         return {str(label): as_strategy(spec, name) for label, spec in given.items()}
+    if isinstance(given, Iterator):
+        given = list(itertools.islice(given, MAX_SETTINGS + 1))
+    elif isinstance(given, set | frozenset):
+        given = sorted(given, key=str)
     several = isinstance(given, list | tuple | range | pd.Index) or (
         isinstance(given, np.ndarray) and given.ndim > 0
     )
@@ -126,6 +130,8 @@ def _axis(name: str, given: Any) -> dict[Any, Any]:
                 value = as_combiner(value)
             elif isinstance(value, np.generic):
                 value = value.item()
+            elif isinstance(value, pd.Series):
+                value = value.to_dict()
             label = catalogued or _label(value)
             if label in axis and _same(axis[label], value):
                 continue
@@ -149,7 +155,7 @@ def _names_strategies(given: Any) -> bool:
 def _label(value: Any) -> Any:
     if value is None:
         return "none"
-    if isinstance(value, Mapping | pd.Series):  # costs or limits, by asset
+    if isinstance(value, Mapping):  # costs or limits, by asset
         return ",".join(f"{asset}={cost}" for asset, cost in value.items())
     return value if isinstance(value, Real | str) else label_of(value)
 

@@ -84,12 +84,12 @@ def journal_path(
     description = [
         [version(library) for library in ("numpy", "pandas", "numba", "cvxpy")],
         [repr(label) for label in panel.frame.columns],
-        [str(index.dtype), cut, bootstrap and (bootstrap.block, int(bootstrap.seed))],
+        [str(index.dtype), cut, bootstrap and (bootstrap.block, bootstrap.seed)],
         {name: spec_of(values) for name, values in grid.values.items()},
         [[repr(each), each.loss_scale, each.start().tolist()] for each in combiners],
         [fingerprint(strategy) for strategy in strategies_of(grid) if is_users(strategy)],
     ]
-    digest = hashlib.sha256(json.dumps(description, default=_exactly).encode())
+    digest = hashlib.sha256(json.dumps(description, default=fingerprint).encode())
     digest.update(np.ascontiguousarray(panel.values).data)
     digest.update(pd.util.hash_pandas_object(index).to_numpy().tobytes())
     for package in _COMPUTING:
@@ -101,8 +101,3 @@ def journal_path(
 def default_folder() -> Path:
     """The journals' place in the user's cache."""
     return platformdirs.user_cache_path("safe-portfolio") / "sweeps"
-
-
-def _exactly(value: object) -> object:
-    """A setting that JSON does not know. Its `repr` might leave parts out."""
-    return spec_of(value.to_dict()) if isinstance(value, pd.Series) else fingerprint(value)

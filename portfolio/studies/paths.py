@@ -39,7 +39,11 @@ class Market:
         if path.kind == HISTORY:
             return self.history
         if path.kind == START:
-            return Panel.of(self.history.frame.iloc[path.first : path.stop])
+            prices = self.history.frame.iloc[path.first : path.stop]
+            values = self.history.values[path.first : path.stop]
+            if (values == 0).any():  # what went bankrupt earlier is simply not there
+                prices = prices.where(np.broadcast_to((values > 0).any(axis=0), values.shape))
+            return Panel.of(prices)
         assert self.bootstrap is not None
         return Panel.of(self.bootstrap.prices(path.number, path.stop))
 
@@ -68,9 +72,9 @@ def horizon_rows(horizon: int | str | None, panel: Panel) -> int | None:
             )
         if not isinstance(index := panel.frame.index, pd.DatetimeIndex):
             raise SettingError(f"horizon={horizon} needs dates, and the prices have none")
-        horizon = round(float(years[1]) * (len(index) - 1) / years_elapsed(index))
+        horizon = round(float(years[1]) * (len(index) - 1) / (years_elapsed(index) or 1))
     require_number("horizon (in rows)", horizon, at_least=1, at_most=len(panel) - 1, whole=True)
-    return horizon
+    return int(horizon)
 
 
 def start_paths(starts: Any, panel: Panel, first: int, horizon: int | None) -> list[PricePath]:

@@ -74,8 +74,8 @@ class Bootstrap:
             prices[0].copy(),
             np.ascontiguousarray(relatives),
             complete - complete[0],
-            block,
-            seed,
+            int(block),
+            int(seed),
         )
 
     def prices(self, number: int, rows: int) -> pd.DataFrame:

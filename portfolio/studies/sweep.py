@@ -117,7 +117,7 @@ def _paths(
         )
     if horizon and count == 1:
         raise SettingError("horizon is the length of starts and resamples, and there are none")
-    paths = [PricePath(HISTORY, 0, len(panel)), *starts]
+    paths = [PricePath(HISTORY, 0, len(panel)), *_open_starts(panel, grid, starts, notices)]
     if not resamples:
         if evidence.block is not None:
             raise SettingError("block applies only to resamples, and there are none")
@@ -136,6 +136,30 @@ def _paths(
     stop = horizon + 1 if horizon else rows
     paths += [PricePath(RESAMPLE, 0, stop, number) for number in range(1, resamples + 1)]
     return Market(panel, bootstrap), paths
+
+
+def _open_starts(
+    panel: Panel, grid: Grid, starts: list[PricePath], notices: list[str]
+) -> list[PricePath]:
+    """Leave out the starts at which a benchmark's assets are gone, or have yet to come."""
+    if (panel.values > 0).all():
+        return starts
+    market, kept, reasons = Market(panel), [], []
+    for path in starts:
+        prices = market.panel(path).with_cash(0)
+        try:
+            for benchmark in grid.values.get("benchmark", ()):
+                benchmark.first_row(prices)
+        except DataError as error:
+            reasons.append(f"on {market.describe(path)}, {error}")
+        else:
+            kept.append(path)
+    if reasons:
+        notices.append(
+            f"No one could have bought the benchmark at {len(reasons):,} of the {len(starts):,} "
+            f"starts, so they are left out: {reasons[0]}."
+        )
+    return kept
 
 
 def _bootstrap(panel: Panel, grid: Grid, evidence: Evidence) -> Bootstrap:

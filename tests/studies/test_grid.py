@@ -12,6 +12,8 @@ from portfolio.studies.grid import ALL_LEARNERS, Grid
         ("floor", "0.5:0.9:5,0.95", [0.5, 0.6, 0.7, 0.8, 0.9, 0.95]),
         ("floor", [0.8, 0.9, 0.8], [0.8, 0.9]),
         ("floor", np.array([0.8, 0.9]), [0.8, 0.9]),
+        ("floor", {0.9, 0.8}, [0.8, 0.9]),
+        ("floor", (tenths / 10 for tenths in (8, 9)), [0.8, 0.9]),
         ("lag", "0:4:3", [0, 2, 4]),
         ("renew", "none,Yearly", ["none", "yearly"]),
         ("cost_bps", ["A=1,B=2", "0,10"], ["A=1,B=2", 0, 10]),

@@ -142,6 +142,25 @@ def test_memory_does_not_grow_with_the_runs():
     assert peak(learner="eg:eta=0.01:1:60") < 1.5 * peak(learner="eg:eta=0.01:1:6")
 
 
+def test_starts_after_a_bankruptcy_do_without_the_asset():
+    prices = walk(41)
+    prices.iloc[15:, 1] = 0.0
+    last = pf.sweep(prices, starts=4).runs.iloc[-1]
+    alone = pf.backtest(prices[30:].drop(columns="A")).wealth.iloc[-1]
+    assert last["benchmark_wealth"] == pytest.approx(alone["benchmark"])
+    named = pf.sweep(prices, {"A": 50, "B": 50}, starts=4)
+    assert named.runs["start"].tolist() == prices.index[[0, 0, 10]].tolist()
+    assert "at 2 of the 4 starts, so they are left out" in " ".join(named.notices)
+
+
+def test_numpy_and_pandas_values_are_taken_as_plain_ones():
+    options = {"starts": 2, "resamples": 2, "horizon": 50, "block": 4, "seed": 3}
+    costs = {"A": 1.0, "B": 2.0, "C": 3.0}
+    plain = pf.sweep(walk(), cost_bps=[costs, 5], **options)
+    typed = {name: np.int64(value) for name, value in options.items()}
+    assert pf.sweep(walk(), cost_bps=[pd.Series(costs), 5], **typed).summary() == plain.summary()
+
+
 def test_a_benchmark_that_is_wiped_out_has_no_gain_over_it():
     prices = walk(40)
     prices.iloc[30:, 1] = 0.0
