@@ -117,7 +117,7 @@ def _weights(result: Backtest) -> Section:
         {
             "At the start": result.initial_weights.to_numpy(),
             "Average": weights.mean().to_numpy(),
-            "Highest": weights.max().to_numpy(),
+            "Highest": np.maximum(weights.max().to_numpy(), result.initial_weights.to_numpy()),
             "Next": result.next_weights.to_numpy(),
         },
         pd.Index(weights.columns, name="Asset"),
@@ -168,8 +168,9 @@ def _years(wealth: pd.DataFrame) -> Section:
         signed=["Difference"],
         folded=len(cells) > _YEARS_LISTED,
     )
-    chart = bar_chart(gap, "The safe account's return less the benchmark's")
-    return Section("Yearly returns", [Text(text), chart, table])
+    title = "The safe account's return less the benchmark's"
+    bars = [bar_chart(gap, title)] if shown.abs().max() > 0 else []
+    return Section("Yearly returns", [Text(text), *bars, table])
 
 
 def _trading(result: Backtest, summary: dict[str, Any], capital: float) -> Section:

@@ -45,7 +45,11 @@ def blank_plot(height: int, x_unit: Unit | Literal["date"], unit: Unit, log: boo
         y_scale=models.LogScale() if log else models.LinearScale(),
         # No tool starts active, so that a finger on a chart still scrolls the page.
         toolbar=models.Toolbar(
-            tools=[zoom, models.ResetTool()], active_drag=None, logo=None, autohide=True
+            tools=[zoom, models.ResetTool()],
+            active_drag=None,
+            logo=None,
+            autohide=True,
+            styles={"background": "none"},
         ),
         toolbar_location="above",
         toolbar_inner=True,
