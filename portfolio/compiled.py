@@ -9,6 +9,7 @@ import hashlib
 import os
 import re
 import sys
+import threading
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -28,6 +29,8 @@ _OPTIONS: dict[str, Any] = {"fastmath": {"reassoc", "contract", "nsz"}, "error_m
 _INNER_OPTIONS = {**_OPTIONS, "_nrt": False, "forceinline": True}
 _IMPORT = re.compile(rb"^from (portfolio[\w.]+) import", re.MULTILINE)
 _INSTALLATION = Path(__file__).parent.parent
+_USERS_CACHE = numba.config.CACHE_DIR
+_DECORATING = threading.Lock()
 
 
 def kernel(function: Function) -> Function:
@@ -52,20 +55,21 @@ def finite(function: Function) -> Function:
 
 def _compile(function: Function, **options: Any) -> Function:
     folder = _cache_folder(function.__module__)
-    users_folder = numba.config.CACHE_DIR
-    numba.config.CACHE_DIR = str(folder)  # numba reads this once, while it decorates
-    try:
-        options |= {**_OPTIONS, "nogil": True, "no_cfunc_wrapper": True}
-        return cast(Function, numba.njit(cache=folder is not None, **options)(function))
-    finally:
-        numba.config.CACHE_DIR = users_folder
+    options |= {**_OPTIONS, "nogil": True, "no_cfunc_wrapper": True, "cache": folder is not None}
+    with _DECORATING:
+        users_folder = numba.config.CACHE_DIR
+        numba.config.CACHE_DIR = str(folder)  # numba reads this once, while it decorates
+        try:
+            return cast(Function, numba.njit(**options)(function))
+        finally:
+            numba.config.CACHE_DIR = users_folder
 
 
 def _cache_folder(module: str) -> Path | None:
     """Where a module's machine code is kept; None where nothing can be written."""
     if not module.startswith("portfolio."):
         return None
-    root = numba.config.CACHE_DIR or platformdirs.user_cache_path("safe-portfolio") / "compiled"
+    root = _USERS_CACHE or platformdirs.user_cache_path("safe-portfolio") / "compiled"
     folder = Path(root, _fingerprint(module))
     try:
         folder.mkdir(parents=True, exist_ok=True)
