@@ -27,7 +27,6 @@ from .learners.soft_bayes import SoftBayes as SoftBayes
 from .learners.tco import TCO as TCO
 from .learners.universal import Universal as Universal
 from .learners.wmamr import WMAMR as WMAMR
-from .live.account import Account as Account
 from .market.prices import read_prices as read_prices
 from .market.rows import Rows as Rows
 from .market.sample import sample_prices as sample_prices
@@ -48,6 +47,7 @@ from .policies.kelly import Kelly as Kelly
 from .policies.mean_variance import MeanVariance as MeanVariance
 from .policies.min_variance import MinVariance as MinVariance
 from .policies.risk_parity import RiskParity as RiskParity
+from .reports.account import Account as Account
 from .reports.result import Result as Result
 from .strategy import Setup as Setup
 from .strategy import Strategy as Strategy

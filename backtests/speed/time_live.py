@@ -19,9 +19,7 @@ TEN_YEARS = 2520
 def timings() -> Iterator[Timing]:
     prices = (100 * random_panel(TEN_YEARS + 1, 30)).round(4)
     file = _saved(prices)
-    backtest = process_seconds(
-        [*PORTFOLIO, "backtest", file, "--no-report", "--out", scratch("live-backtest")]
-    )
+    backtest = process_seconds([*PORTFOLIO, "backtest", file, "--no-report"])
     second = _rebalance_seconds(prices, file, 1e6, runs=1)
     yield Timing("`rebalance` process, 30 assets", second, "`backtest` process", backtest, 0.5)
     aged = _rebalance_seconds(prices, file, 1e6, runs=TEN_YEARS)

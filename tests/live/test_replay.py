@@ -116,3 +116,21 @@ def test_warm_up_shows_the_learner_the_past(tmp_path):
     learner = benchmark + (result.weights.iloc[-1] - benchmark) / share
     np.testing.assert_allclose(warm.positions["learner"][:3], learner, atol=1e-9)
     np.testing.assert_allclose(cold.positions["learner"][:3], benchmark)
+
+
+@pytest.mark.parametrize("as_column", [False, True])
+def test_cash_that_earns_interest(tmp_path, as_column):
+    prices, settings = random_prices(15, 2), {"benchmark": {"A": 0.5, "CASH": 0.5}}
+    days = (prices.index - prices.index[0]).days.to_numpy()
+    interest = 1.2 ** (days / 365.25)
+    if as_column:
+        prices["CASH"] = 50 * interest
+    else:
+        settings["cash_rate"] = 0.2
+    broker = Broker({"A": 5e4 / prices["A"].iloc[0], "CASH": 5e4})
+    account = start(tmp_path / "a", broker.held, prices[:1], fractional=True, **settings)
+    for row in range(1, len(prices)):
+        broker.fill(account.last_run).held["CASH"] *= interest[row] / interest[row - 1]
+        run(account, broker.held, prices[: row + 1])
+    wealth = pf.backtest(prices, **settings).wealth
+    assert_equal(wealth, account.history[wealth.columns] / 1e5)
