@@ -27,9 +27,11 @@ from .learners.soft_bayes import SoftBayes as SoftBayes
 from .learners.tco import TCO as TCO
 from .learners.universal import Universal as Universal
 from .learners.wmamr import WMAMR as WMAMR
+from .live.holdings import read_holdings as read_holdings
 from .market.prices import read_prices as read_prices
 from .market.rows import Rows as Rows
 from .market.sample import sample_prices as sample_prices
+from .market.weights import read_weights as read_weights
 from .market.yahoo import download_prices as download_prices
 from .online.combiners import ABHedge as ABHedge
 from .online.combiners import ABProd as ABProd

@@ -79,7 +79,7 @@ def test_weights_are_valid_in_either_seat(name, market):
     result = pf.backtest(prices, chosen, chosen)
     weights = result.weights
     assert (weights >= 0).all(axis=None)
-    np.testing.assert_allclose(weights.sum(axis=1), 1, rtol=1e-9)
+    np.testing.assert_allclose(weights.sum(axis=1), result.wealth.safe > 0, rtol=1e-9)
     unlisted = ~(prices.ffill(limit=9) > 0)
     assert not weights[prices.columns].where(unlisted, 0).any(axis=None)
     assert np.isfinite(result.wealth).all(axis=None)

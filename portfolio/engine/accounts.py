@@ -1,35 +1,36 @@
 """The compiled loop that carries the accounts from row to row.
 
 Several safe accounts, each with its own floor and combiner, can follow one benchmark and one
-learner in the same pass; a backtest has one, and a sweep many.
+learner in the same pass; a backtest has one, and a sweep many. The steps take bare arrays,
+because passing them the tuples makes compilation much slower.
 """
 
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
-from portfolio.arrays import Flags, Floats
+from portfolio.arrays import Flags, Floats, Ints
 from portfolio.compiled import in_place_kernel, inner
 from portfolio.engine.aims import (
     aim_at_holdings,
-    aim_at_target,
-    blend,
-    count,
-    distance,
-    must_sell,
+    aim_at_targets,
+    choose_sellers,
+    market_is_open,
     receive,
+    set_aside,
+    take_back,
 )
 from portfolio.engine.books import (
+    AT_PEAKS,
     BENCHMARK,
     BENCHMARK_SCALE,
     COMBINER_SHARE,
     FELL_BEHIND,
-    GUARDED,
-    LEARNER,
-    LEARNER_SCALE,
     MET_HALT,
+    RENEWED,
     SAFE,
-    SHARE,
+    TO_TARGET,
     TRADED,
     YEARLY,
     Block,
@@ -38,206 +39,162 @@ from portfolio.engine.books import (
     Scratch,
     Trace,
 )
-from portfolio.engine.costs import trade, value_after_costs
-from portfolio.engine.guard import NEGLIGIBLE, guarded_share, surplus, worst_shortfall
-from portfolio.engine.rounds import end_round, learner_lead
-from portfolio.online.simplex import total
+from portfolio.engine.bounds import OBEYS, Bounds, note_breaches, obey
+from portfolio.engine.guard import NEGLIGIBLE
+from portfolio.engine.rounds import end_round, learner_lead, renew
+from portfolio.engine.trading import distance, limit_tilt, trade_all
+from portfolio.online.combiners import share_of_a
 
 
 @in_place_kernel
 def run_accounts(
-    rules: Rules, books: Books, block: Block, scratch: Scratch, trace: Trace, first: int
-) -> None:
-    """Advance the books over a block, and fill in a blank trace from its row `first` on."""
-    holdings = books.holdings
-    for t in range(len(block.relatives)):
-        row = first + t
-        wealth = trace.wealth[row]
-        for account in range(len(holdings)):
-            wealth[account] = scratch.values[account] = _drift(
-                holdings[account], block.relatives[t]
-            )
-
-        if books.round_start[0, 0] >= 0:
-            behind = 1 - learner_lead(wealth, books.round_start[1])
-            for k in range(len(rules.terms)):
-                if behind > rules.terms[k]["max_drop"]:
-                    trace.events[row, k] |= FELL_BEHIND
-                if block.new_year[t] and rules.terms[k]["renew"] == YEARLY:
-                    books.renewal_due[k] = True
-
-        for account in range(SAFE):
-            receive(books, account, (block.learner if account else block.benchmark)[t])
-        listed, tradable = block.listed[t], block.tradable[t]
-        markets = count(tradable)
-        if block.can_trade[t] and markets:
-            complete = markets == len(tradable)
-            met_halt = not complete and _set_aside(holdings, listed, tradable, scratch)
-            events = _aim(books, listed, tradable, complete, scratch)
-            if events:
-                _trade(rules, books, events, met_halt, scratch, trace, row)
-            if met_halt:
-                _take_back(holdings, scratch.halted)
-        _record(rules, books, trace, row)
-
-
-@inner
-def _drift(holdings: Floats, relatives: Floats) -> float:
-    value = 0.0
-    for i in range(len(holdings)):
-        holdings[i] *= relatives[i]
-        value += holdings[i]
-    return value
-
-
-@inner
-def _set_aside(holdings: Floats, listed: Flags, tradable: Flags, scratch: Scratch) -> bool:
-    """Move halted holdings out of the accounts, and say whether there were any."""
-    if count(listed) == count(tradable):
-        return False
-    aside = 0.0
-    for account in range(len(holdings)):
-        held, halted = holdings[account], scratch.halted[account]
-        for i in range(len(listed)):
-            halted[i] = held[i] * (listed[i] != tradable[i])
-            held[i] -= halted[i]
-        aside += total(halted)
-        scratch.values[account] = total(held)
-    return aside > 0
-
-
-@inner
-def _take_back(holdings: Floats, halted: Floats) -> None:
-    for account in range(len(holdings)):
-        for i in range(holdings.shape[1]):
-            holdings[account, i] += halted[account, i]
-            halted[account, i] = 0.0
-
-
-@inner
-def _aim(books: Books, listed: Flags, tradable: Flags, complete: bool, scratch: Scratch) -> int:
-    """Set the weights of the benchmark and the learner; return the events, or 0 for no trade."""
-    holdings, aims, trading = books.holdings, scratch.aims, scratch.trading
-    events = 0
-    for account in range(SAFE):
-        own = aim_at_target(
-            books, account, listed, tradable, scratch.halted[account], aims[account]
-        )
-        trading[account] = own != 0
-        events |= own
-    if not complete:
-        for account in range(len(holdings)):
-            if must_sell(holdings[account], listed):
-                events |= TRADED
-    if events:
-        for account in range(SAFE):
-            if not trading[account]:
-                aim_at_holdings(holdings[account], tradable, aims[account])
-                trading[account] = must_sell(holdings[account], listed)
-        for account in range(SAFE):
-            if scratch.values[account] <= NEGLIGIBLE:
-                blend(aims[1 - account], aims[1 - account], 0.0, aims[account])
-    return events
-
-
-@inner
-def _trade(
     rules: Rules,
     books: Books,
-    events: int,
-    met_halt: bool,
+    block: Block,
     scratch: Scratch,
     trace: Trace,
-    row: int,
-) -> None:
-    """End the round, and trade the safe accounts and whichever of the other two is due."""
-    holdings, aims, values = books.holdings, scratch.aims, scratch.values
-    wealth, paid = trace.wealth[row], trace.paid[row]
-    if books.round_start[0, 0] >= 0:
-        delta = math.log(learner_lead(wealth, books.round_start[0]))
-        for k in range(len(rules.terms)):
-            trace.events[row, k] |= end_round(rules, books, k, delta, wealth, scratch.halted)
-    if rules.max_tilt < 1:
-        _limit_tilt(rules, books, scratch)
+    first: int,
+    bounds: Bounds | None,
+) -> tuple[int, int]:
+    """Advance the books over a block, and fill in a blank trace from its row `first` on.
 
-    for account in range(SAFE):
-        if scratch.trading[account]:
-            left = value_after_costs(holdings[account], values[account], aims[account], rules.costs)
-            paid[account], values[account] = values[account] - left, left
-        books.round_start[0, account] = wealth[account]
-        books.round_start[1, account] = wealth[account] - paid[account]
+    Stops at a row on which the bounds cannot be obeyed, and returns it with the reason.
+    """
+    costs, largest_cost, max_tilt, terms, fresh_combiners, recorded, label_order, widths = rules
+    holdings, targets, pending, waiting, round_start, combiners, standing, renewal_due = books
+    relatives, all_listed, all_tradable, benchmark, learner, can_trade, new_year = block
+    halted, aims, values, moves = scratch
+    all_wealth, all_paid, traded, all_events, all_standing, tilt, weights = trace
+    for t in range(len(relatives)):
+        row, listed, tradable = first + t, all_listed[t], all_tradable[t]
+        wealth, paid, events = all_wealth[row], all_paid[row], all_events[row]
+        complete = _drift(holdings, relatives[t], tradable, wealth, values)
+        in_round = round_start[0, 0] >= 0
+        if in_round:
+            _watch(terms, learner_lead(wealth, round_start[1]), new_year[t], renewal_due, events)
+        for account in range(SAFE):
+            pending[account] |= receive((learner if account else benchmark)[t], targets[account])
 
-    shortfall = worst_shortfall(aims[LEARNER], aims[BENCHMARK])
-    for k in range(len(rules.terms)):
-        safe, standing = SAFE + k, books.standing[k]
-        standing[SHARE] = _share(rules, books, k, shortfall, values)
-        blend(aims[BENCHMARK], aims[LEARNER], standing[SHARE], aims[SAFE])
-        left = value_after_costs(holdings[safe], values[safe], aims[SAFE], rules.costs)
-        paid[safe] = values[safe] - left
-        trace.traded[row, safe] = trade(holdings[safe], left, aims[SAFE])
-        trace.events[row, k] |= events
-        if standing[SHARE] != standing[COMBINER_SHARE]:
-            trace.events[row, k] |= GUARDED
-        if met_halt and rules.terms[k]["max_drop"] < math.inf:
-            trace.events[row, k] |= MET_HALT
+        trade = 0
+        if can_trade[t] and market_is_open(holdings, targets, tradable, widths):
+            met_halt = not complete and set_aside(holdings, listed, tradable, halted, values)
+            trade = aim_at_targets(targets, pending, waiting, halted, listed, tradable, aims, moves)
+            if not complete and choose_sellers(holdings, listed, moves):
+                trade |= TRADED
+            if trade:
+                for account in range(SAFE):
+                    if moves[account] != TO_TARGET:
+                        aim_at_holdings(holdings[account], tradable, widths[account], aims[account])
+                if bounds is not None:
+                    verdict = obey(bounds, books, scratch, listed, tradable, largest_cost)
+                    if verdict != OBEYS:
+                        return t, verdict
+                _stand_in(values, aims)
 
-    # Last, because the guard reads what these two held before the trade.
-    for account in range(SAFE):
-        if scratch.trading[account]:
-            trace.traded[row, account] = trade(holdings[account], values[account], aims[account])
+                if in_round:
+                    delta = math.log(learner_lead(wealth, round_start[0]))
+                    for k in range(len(terms)):
+                        own, combiner = standing[k], combiners[k]
+                        events[k] |= end_round(terms[k]["loss_scale"] * delta, combiner, own)
+                        peak = own[BENCHMARK_SCALE] * wealth[BENCHMARK] * (1 + 1e-12)
+                        at_peak = terms[k]["renew"] == AT_PEAKS and wealth[SAFE + k] > peak
+                        if (at_peak or renewal_due[k]) and renew(
+                            SAFE + k, terms[k], largest_cost, wealth, holdings, halted, own
+                        ):
+                            events[k] |= RENEWED
+                            renewal_due[k] = False
+                            _copy(fresh_combiners[k], combiner)
+                        own[COMBINER_SHARE] = share_of_a(combiner)
+                if max_tilt < 1:
+                    limit_tilt(max_tilt, terms[0], largest_cost, standing[0], values, aims, moves)
+                trade_all(
+                    terms, costs, largest_cost, holdings, standing, aims, values, moves,
+                    paid, traded[row], events,
+                )  # fmt: skip
+                for account in range(SAFE):
+                    round_start[0, account] = wealth[account]
+                    round_start[1, account] = wealth[account] - paid[account]
+                for k in range(len(terms)):
+                    events[k] |= trade | MET_HALT * (met_halt and terms[k]["max_drop"] < math.inf)
+            if met_halt:
+                take_back(holdings, halted)
+
+        if bounds is not None:
+            note_breaches(bounds, holdings, listed, t, trade != 0)
+        for k in range(len(terms)):
+            _copy(standing[k], all_standing[row, k])
+        if len(recorded):
+            tilt[row] = _record(holdings, wealth, paid, recorded, label_order, weights, row)
+    return -1, OBEYS
 
 
 @inner
-def _share(rules: Rules, books: Books, k: int, shortfall: float, values: Floats) -> float:
-    terms, standing, holdings = rules.terms[k], books.standing[k], books.holdings
-    share: float = standing[COMBINER_SHARE]
-    if not terms["guard"]:
-        return share
-    floor = terms["floor"] * standing[BENCHMARK_SCALE]
-    reserve = terms["reserve"] * standing[LEARNER_SCALE]
-    net, gross = surplus(holdings[SAFE + k], holdings[BENCHMARK], holdings[LEARNER], floor, reserve)
-    cost = rules.largest_cost
-    owed_benchmark, owed_learner = floor * values[BENCHMARK], reserve * values[LEARNER]
-    return guarded_share(
-        share, net - cost * gross, owed_benchmark, owed_learner, shortfall, cost, terms["max_drop"]
-    )
-
-
-@inner
-def _limit_tilt(rules: Rules, books: Books, scratch: Scratch) -> None:
-    """Draw the learner towards the benchmark until no share it can be given tilts too far."""
-    terms, standing, aims = rules.terms[0], books.standing[0], scratch.aims
-    # The guard raises a share at most to the reserve's part of what is owed. No trade can cost
-    # the benchmark more than 2c of its value.
-    owed_learner = terms["reserve"] * standing[LEARNER_SCALE] * scratch.values[LEARNER]
-    owed_benchmark = terms["floor"] * standing[BENCHMARK_SCALE] * scratch.values[BENCHMARK]
-    owed = owed_learner + owed_benchmark * (1 - 2 * rules.largest_cost)
-    share = max(standing[COMBINER_SHARE], owed_learner / max(owed, NEGLIGIBLE) * terms["guard"])
-    tilt = share * distance(aims[LEARNER], 1.0, aims[BENCHMARK], 1.0)
-    if tilt > rules.max_tilt:
-        blend(aims[BENCHMARK], aims[LEARNER], rules.max_tilt / tilt, aims[LEARNER])
-        scratch.trading[LEARNER] = True
-
-
-@inner
-def _record(rules: Rules, books: Books, trace: Trace, row: int) -> None:
-    holdings = books.holdings
-    for k in range(len(rules.terms)):
-        for field in range(books.standing.shape[1]):
-            trace.standing[row, k, field] = books.standing[k, field]
-    if len(rules.recorded):
-        scales = _to_weights(trace, row, SAFE), _to_weights(trace, row, BENCHMARK)
-        trace.tilt[row] = distance(holdings[SAFE], scales[0], holdings[BENCHMARK], scales[1])
-    for k in range(len(rules.recorded)):
-        account = rules.recorded[k]
-        held, weights = holdings[account], trace.weights[k, row]
-        scale = _to_weights(trace, row, account)
+def _drift(
+    holdings: Floats, relatives: Floats, tradable: Flags, wealth: Floats, values: Floats
+) -> bool:
+    """Move the holdings with the prices; say whether every asset can be traded."""
+    for account in range(len(holdings)):
+        held, value = holdings[account], 0.0
         for i in range(len(held)):
-            weights[i] = held[np.uint64(rules.label_order[i])] * scale
+            held[i] *= relatives[i]
+            value += held[i]
+        wealth[account] = values[account] = value
+    markets = 0
+    for i in range(len(tradable)):
+        markets += tradable[i]
+    return markets == len(tradable)
 
 
 @inner
-def _to_weights(trace: Trace, row: int, account: int) -> float:
-    """What turns an account's holdings after a row's trade into weights; 0 if it is worthless."""
-    value: float = trace.wealth[row, account] - trace.paid[row, account]
+def _watch(
+    terms: NDArray[np.void],
+    lead: float,
+    new_year: bool,
+    renewal_due: Flags,
+    events: NDArray[np.uint8],
+) -> None:
+    """Note what can happen on any row of a round: a fall past max_drop, and a new year."""
+    for k in range(len(terms)):
+        events[k] |= FELL_BEHIND * (1 - lead > terms[k]["max_drop"])
+        renewal_due[k] |= new_year and terms[k]["renew"] == YEARLY
+
+
+@inner
+def _stand_in(values: Floats, aims: Floats) -> None:
+    """An account with nothing to trade takes the other's weights in the mix."""
+    for account in range(SAFE):
+        if values[account] <= NEGLIGIBLE:
+            _copy(aims[1 - account], aims[account])
+
+
+@inner
+def _copy(source: Floats, copy: Floats) -> None:
+    for i in range(len(copy)):
+        copy[i] = source[i]
+
+
+@inner
+def _record(
+    holdings: Floats,
+    wealth: Floats,
+    paid: Floats,
+    recorded: Ints,
+    label_order: Ints,
+    weights: Floats,
+    row: int,
+) -> float:
+    """Write down the recorded accounts' weights after a row's trade, and return the tilt."""
+    for k in range(len(recorded)):
+        account = recorded[k]
+        held, written = holdings[account], weights[k, row]
+        scale = _to_weights(wealth[account] - paid[account])
+        for i in range(len(held)):
+            written[i] = held[np.uint64(label_order[i])] * scale
+    safe = _to_weights(wealth[SAFE] - paid[SAFE])
+    benchmark = _to_weights(wealth[BENCHMARK] - paid[BENCHMARK])
+    return distance(holdings[SAFE], safe, holdings[BENCHMARK], benchmark)
+
+
+@inner
+def _to_weights(value: float) -> float:
     return 1 / value if value > NEGLIGIBLE else 0.0

@@ -1,95 +1,126 @@
 """Which weights the benchmark and the learner trade to, as assets halt, return and leave."""
 
-from portfolio.arrays import Flags, Floats
+from portfolio.arrays import Flags, Floats, Ints
 from portfolio.compiled import inner
-from portfolio.engine.books import PROPOSED, TRADED, Books
+from portfolio.engine.books import BENCHMARK, HOLDS, PROPOSED, SAFE, TO_AIM, TO_TARGET, TRADED
 from portfolio.engine.guard import NEGLIGIBLE
-from portfolio.online.simplex import total
 
 
 @inner
-def receive(books: Books, account: int, proposal: Floats) -> None:
-    """Keep a proposal until it can be traded. All zeros is no proposal."""
-    if total(proposal) > 0:
-        books.pending[account] = True
+def receive(proposal: Floats, target: Floats) -> bool:
+    """Keep a proposal as the target, unless it is all zeros, which is no proposal."""
+    mass = 0.0
+    for i in range(len(proposal)):
+        mass += proposal[i]
+    if mass > 0:
         for i in range(len(proposal)):
-            books.targets[account, i] = proposal[i]
+            target[i] = proposal[i]
+    return mass > 0
 
 
 @inner
-def aim_at_target(
-    books: Books, account: int, listed: Flags, tradable: Flags, halted: Floats, aim: Floats
+def market_is_open(holdings: Floats, targets: Floats, tradable: Flags, widths: Ints) -> bool:
+    """Whether anything can be bought. Cash that the benchmark never asked for does not count."""
+    width = widths[BENCHMARK]
+    for i in range(width):
+        if tradable[i]:
+            return True
+    return bool(width < len(tradable) and holdings[BENCHMARK, -1] + targets[BENCHMARK, -1] > 0)
+
+
+@inner
+def aim_at_targets(
+    targets: Floats,
+    pending: Flags,
+    waiting: Flags,
+    halted: Floats,
+    listed: Flags,
+    tradable: Flags,
+    aims: Floats,
+    moves: Ints,
 ) -> int:
-    """Aim at a new proposal, or again at one that met a halt; return the events, or 0 to hold."""
-    target, waiting = books.targets[account], books.waiting[account]
-    fresh = books.pending[account]
-    if not fresh:
-        returned = 0
-        for i in range(len(aim)):
-            returned += waiting[i] & tradable[i]
-            waiting[i] &= listed[i]
-        if not returned:
-            return 0
-    books.pending[account] = False
-    for i in range(len(aim)):
-        waiting[i] = listed[i] & (not tradable[i]) & (target[i] + halted[i] > 0)
-    if not _spread(target, tradable, aim):
-        return 0
-    return TRADED | PROPOSED if fresh else TRADED
+    """Aim at each new proposal, or again at one that met a halt; return the events."""
+    events = 0
+    for account in range(SAFE):
+        target, waits, aside = targets[account], waiting[account], halted[account]
+        moves[account], fresh, returned = HOLDS, pending[account], 0
+        if not fresh:
+            for i in range(len(waits)):
+                returned += waits[i] & tradable[i]
+                waits[i] &= listed[i]
+        if fresh or returned:
+            pending[account] = False
+            for i in range(len(waits)):
+                waits[i] = (listed[i] != tradable[i]) & (target[i] + aside[i] > 0)
+            if _spread(target, tradable, aims[account]):
+                moves[account] = TO_TARGET
+                events |= TRADED | PROPOSED * fresh
+    return events
 
 
 @inner
-def aim_at_holdings(holdings: Floats, tradable: Flags, aim: Floats) -> None:
-    """The weights of an account that holds: pro rata, or equal if it has nothing tradable."""
+def aim_at_holdings(holdings: Floats, tradable: Flags, width: int, aim: Floats) -> None:
+    """The weights of an account that holds: pro rata, or equal if it has nothing tradable.
+
+    Equal means among the first `width` assets, unless none of those can be bought.
+    """
     if not _spread(holdings, tradable, aim):
-        equal = 1 / count(tradable)
+        markets = 0
+        for i in range(width):
+            markets += tradable[i]
         for i in range(len(aim)):
-            aim[i] = equal if tradable[i] else 0.0
+            aim[i] = tradable[i] * (i < width or markets == 0) / max(markets, 1)
 
 
 @inner
-def must_sell(holdings: Floats, listed: Flags) -> bool:
-    """Whether an account holds anything that has been delisted."""
-    stranded = 0.0
-    for i in range(len(holdings)):
-        stranded += 0.0 if listed[i] else holdings[i]
-    return stranded > 0
+def choose_sellers(holdings: Floats, listed: Flags, moves: Ints) -> bool:
+    """Make each account that holds a delisted asset trade; say whether there is one."""
+    selling = False
+    for account in range(len(holdings)):
+        held, stranded = holdings[account], 0.0
+        for i in range(len(held)):
+            stranded += held[i] * (not listed[i])
+        if stranded > 0:
+            selling = True
+            if account < SAFE and moves[account] == HOLDS:
+                moves[account] = TO_AIM
+    return selling
 
 
 @inner
-def distance(left: Floats, left_scale: float, right: Floats, right_scale: float) -> float:
-    """The fraction of one portfolio that must move to make it the other, once both sum to 1."""
-    apart = 0.0
-    for i in range(len(left)):
-        apart += abs(left[i] * left_scale - right[i] * right_scale)
-    return apart / 2
+def set_aside(
+    holdings: Floats, listed: Flags, tradable: Flags, halted: Floats, values: Floats
+) -> bool:
+    """Move halted holdings out of the accounts, and say whether there were any."""
+    stuck = 0.0
+    for account in range(len(holdings)):
+        held, aside, free = holdings[account], halted[account], 0.0
+        for i in range(len(listed)):
+            is_halted = listed[i] != tradable[i]
+            aside[i], held[i] = held[i] * is_halted, held[i] * (not is_halted)
+            stuck += aside[i]
+            free += held[i]
+        values[account] = free
+    return stuck > 0
 
 
 @inner
-def blend(benchmark: Floats, learner: Floats, share: float, mix: Floats) -> None:
-    """Mix two sets of weights; exactly the benchmark's where they agree."""
-    for i in range(len(mix)):
-        mix[i] = benchmark[i] + share * (learner[i] - benchmark[i])
-
-
-@inner
-def count(flags: Flags) -> int:
-    """How many are set."""
-    number = 0
-    for i in range(len(flags)):
-        number += flags[i]
-    return number
+def take_back(holdings: Floats, halted: Floats) -> None:
+    """Return halted holdings to the accounts."""
+    for account in range(len(holdings)):
+        for i in range(holdings.shape[1]):
+            holdings[account, i] += halted[account, i]
+            halted[account, i] = 0.0
 
 
 @inner
 def _spread(amounts: Floats, tradable: Flags, aim: Floats) -> bool:
     mass = 0.0
     for i in range(len(aim)):
-        aim[i] = amounts[i] * tradable[i]
-        mass += aim[i]
+        mass += amounts[i] * tradable[i]
     if mass <= NEGLIGIBLE:
         return False
     scale = 1 / mass
     for i in range(len(aim)):
-        aim[i] *= scale
+        aim[i] = amounts[i] * scale if tradable[i] else 0.0
     return True

@@ -11,6 +11,8 @@ BENCHMARK, LEARNER, SAFE = range(3)
 """Accounts by position; further safe accounts follow the first."""
 NEVER, YEARLY, AT_PEAKS = range(3)
 """When a promise is renewed."""
+HOLDS, TO_AIM, TO_TARGET = range(3)
+"""An account's part in a trade: none, one forced by a delisting or a limit, or its own proposal."""
 
 TRADED = 1
 PROPOSED = 2  # the trade carried out a new proposal: it was no repeat, nor only a forced sale
@@ -43,6 +45,8 @@ class Rules(NamedTuple):
     """The accounts whose weights go into the trace."""
     label_order: Ints
     """For each of the panel's labels, the position of that asset."""
+    widths: Ints
+    """How many of the assets the benchmark and the learner buy unasked: all, or all but cash."""
 
 
 class Books(NamedTuple):
@@ -85,8 +89,8 @@ class Scratch(NamedTuple):
     """The weights to trade to: the benchmark's, the learner's and their mix."""
     values: Floats
     """What each account has that can be traded."""
-    trading: Flags
-    """Whether the benchmark and the learner trade."""
+    moves: Ints
+    """What the benchmark and the learner do: HOLDS, TO_AIM or TO_TARGET."""
 
 
 class Trace(NamedTuple):

@@ -70,15 +70,16 @@ class Certificate:
         """Whether the promise held and how close it came, in a sentence or two."""
         margin, when = self.closest_margin, date_text(self.closest_date)
         subject = "It" if self.guaranteed else "The floor"
+        level = "the promised level" if self.guaranteed else "it"
         if self.held:
             outcome = (
                 f"{subject} held on every row. At its closest, on {when}, the safe account was "
-                f"{max(margin, 0):.2%} above the promised level."
+                f"{max(margin, 0):.2%} above {level}."
             )
         else:
             outcome = (
                 f"{subject} was broken on {date_text(self.first_breach)}. At its worst, on {when}, "
-                f"the safe account was {-margin:.2%} below the promised level."
+                f"the safe account was {-margin:.2%} below {level}."
             )
         if self.void_reason:
             return f"{self.void_reason}, so nothing is promised after that. {outcome}"

@@ -97,6 +97,11 @@ class Settings:
         return (1 - self.floor) / 4 if self.reserve is None else self.reserve
 
     @property
+    def ties_learner(self) -> bool:
+        """Whether the learner's trades depend on the safe account, through a limit."""
+        return self.max_tilt is not None or self.limits is not None
+
+    @property
     def log_prior_b(self) -> float:
         """The logarithm of the combiner's first weight on the benchmark."""
         return self.combiner.rate * math.log(self.floor)

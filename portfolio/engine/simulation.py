@@ -13,6 +13,7 @@ from portfolio.arrays import Flags, Floats, State
 from portfolio.engine.accounts import run_accounts
 from portfolio.engine.books import (
     AT_PEAKS,
+    BENCHMARK,
     NEVER,
     SAFE,
     TERMS,
@@ -56,12 +57,13 @@ class Simulation:
         recorded: Sequence[int] = (SAFE,),
     ) -> None:
         variants = variants or [settings]
-        if settings.max_tilt is not None and len(variants) > 1:
-            raise SettingError("max_tilt ties the learner to one safe account; run each on its own")
+        if len(variants) > 1 and settings.ties_learner:
+            raise SettingError("limits tie the learner to one safe account; run each on its own")
         self.settings = settings
         self._given_assets = len(panel.assets)
         strategies = settings.benchmark, settings.learner
-        if any(CASH in each.named_assets() or each.may_name_cash for each in strategies):
+        names_cash = [CASH in each.named_assets() for each in strategies]
+        if any(names_cash) or any(each.may_name_cash for each in strategies):
             panel = panel.with_cash(settings.cash_rate)
         self.panel = panel
         _check_fit(panel, settings, variants)
@@ -76,12 +78,13 @@ class Simulation:
             np.array([variant.combiner.start(variant.log_prior_b) for variant in variants]),
             np.array(recorded, np.int64),
             np.argsort(panel.columns),
+            np.where(np.cumsum(names_cash) > 0, assets, panel.values.shape[1]),
         )
         self._scratch = Scratch(
             np.zeros((accounts, assets)),
             np.zeros((3, assets)),
             np.zeros(accounts),
-            np.zeros(2, bool),
+            np.zeros(2, np.int64),
         )
         self.mandate = None if settings.limits is None else Mandate(settings, panel)
         self._renews_yearly = any(variant.renew == "yearly" for variant in variants)
@@ -158,10 +161,10 @@ class Simulation:
             rows.relatives, rows.listed, rows.tradable, benchmark, learner, can_trade, new_year
         )
         assert at >= 0 and at + len(rows) <= len(trace.wealth)  # compiled code checks no bounds
-        if self.mandate is None:
-            run_accounts(self.rules, self.books, block, self._scratch, trace, at)
-        else:
-            self.mandate.run_accounts(rows, self.rules, self.books, block, self._scratch, trace, at)
+        bounds = None if self.mandate is None else self.mandate.bounds
+        row, verdict = run_accounts(self.rules, self.books, block, self._scratch, trace, at, bounds)
+        if self.mandate is not None:
+            self.mandate.review(rows, row, verdict, self.books.targets[BENCHMARK])
 
     def _start(
         self, role: str, strategy: Strategy, schedule: str, weights: Floats | None, first: int

@@ -13,7 +13,7 @@ from portfolio.policies.fixed import EqualWeight
 from portfolio.studies.grid import KEYWORDS, PROMISE, Grid
 from portfolio.studies.paths import HISTORY, Market, PricePath
 from portfolio.studies.scores import score
-from portfolio.studies.tapes import Tape, Taped
+from portfolio.studies.tapes import Taped, Tapes
 
 # A pass has one value of each keyword but those of its safe accounts. Those of trading change no
 # row that a strategy is shown; any other keyword might.
@@ -49,8 +49,8 @@ class Task:
     batches: Sequence[Batch]
     cut: int = 0
     """The row of the history that parts earlier data from later."""
-    tapes: dict[str, Tape | None] = field(default_factory=dict)
-    """By role: what has been recorded on this path."""
+    tapes: Tapes = field(default_factory=dict)
+    """What has been recorded on this path."""
     keeps_tapes: bool = False
     keeps_wealth: bool = False
 
@@ -72,7 +72,7 @@ class Outcome:
     """What comes back from a task."""
 
     finished: list[Finished]
-    tapes: dict[str, Tape | None]
+    tapes: Tapes
 
 
 def batches_of(grid: Grid, rows: int, positions: Iterable[int] | None = None) -> list[Batch]:
@@ -84,7 +84,7 @@ def batches_of(grid: Grid, rows: int, positions: Iterable[int] | None = None) ->
     for _, members in sorted(passes.items()):
         first = members[0]
         size = min(_MOST_ACCOUNTS, max(4, _TRACED_ROWS // rows))
-        if grid.settings[first].max_tilt is not None:
+        if grid.settings[first].ties_learner:
             size = 1
         # The others wait for the first batch's tapes, so where there are others it is small.
         cuts = [0, *range(1, len(members), size)] if len(members) > size else [0]

@@ -8,7 +8,7 @@ from click.testing import CliRunner
 import portfolio as pf
 from portfolio.cli.main import main
 from portfolio.engine.backtest import simulate
-from portfolio.engine.books import LEARNER, SAFE
+from portfolio.engine.books import LEARNER
 from portfolio.engine.settings import Settings
 from portfolio.market.panel import Panel
 from tests.markets import eventful_prices, random_prices, table
@@ -187,16 +187,10 @@ def test_python_file_flag_and_stored_settings_agree(tmp_path):
         assert final == pytest.approx(expected.wealth["safe"].iloc[-1], rel=1e-12)
 
 
-def test_several_safe_accounts_share_the_limits():
-    panel = Panel.of(random_prices())
-    variants = [
-        Settings.of(benchmark=MIX, learner=greedy, limits=LIMITS, floor=floor)
-        for floor in (0.5, 0.9)
-    ]
-    together = simulate(panel, variants[0], variants).trace.wealth
-    for k, variant in enumerate(variants):
-        alone = simulate(panel, variant).trace.wealth
-        np.testing.assert_allclose(together[:, SAFE + k], alone[:, SAFE], rtol=1e-12)
+def test_limits_tie_the_learner_to_one_safe_account():
+    variants = [Settings.of(floor=floor, limits={"*": 0.9}) for floor in (0.5, 0.9)]
+    with pytest.raises(pf.SettingError, match="one safe account"):
+        simulate(Panel.of(pf.sample_prices()), variants[0], variants)
 
 
 @pytest.mark.parametrize("market", [random_prices(volatility=0.1), eventful_prices()], ids=len)

@@ -161,3 +161,17 @@ def test_rounding_cannot_drop_the_benchmark_behind_a_learner_that_is_1e20_ahead(
     wealth = pf.backtest(prices, {"A": 1}, {"B": 1}, cost_bps=0).wealth
     assert wealth.safe.iloc[-2] > 1e20
     assert wealth.safe.iloc[-1] >= 0.9
+
+
+def test_cash_for_the_learner_keeps_the_promise_and_leaves_the_benchmark_alone():
+    def timid(history):
+        return {"CASH" if len(history) % 3 else "A": 1} if len(history) > 5 else None
+
+    for seed in range(120):
+        prices, keywords, _, _ = attack(seed)
+        expected = pf.backtest(prices, **keywords).wealth.benchmark
+        for learner in (timid, {"CASH": 0.5, "B": 0.5}):
+            result = pf.backtest(prices, **{**keywords, "learner": learner, "cash_rate": 0.05})
+            assert result.certificate.held, seed
+            np.testing.assert_allclose(result.wealth.benchmark, expected, rtol=1e-10)
+        assert pf.backtest(prices, **{**keywords, "benchmark": timid}).certificate.held, seed
