@@ -96,9 +96,18 @@ def _csv_column(column: Any) -> tuple[Any, bool]:
         return pyarrow.array(column, from_pandas=True), False
     codes, distinct = pd.factorize(column)
     if distinct.dtype.kind == "M":
-        texts, needs_quotes = distinct.astype(str).tolist(), False
+        texts, needs_quotes = _date_texts(pd.DatetimeIndex(distinct)), False
     else:
         texts = [str(spreadsheet_safe(cell)) for cell in distinct.tolist()]
         needs_quotes = bool(_NEEDS_QUOTES.search("".join(texts)))
     words = pyarrow.array(texts, pyarrow.string())
     return pyarrow.DictionaryArray.from_arrays(codes, words, mask=codes < 0), needs_quotes
+
+
+def _date_texts(dates: pd.DatetimeIndex) -> Any:
+    """As pandas writes them. Arrow is far quicker at times of day, of which there can be many."""
+    import pyarrow
+
+    if dates.tz is None and not dates.is_normalized and (dates == dates.floor("s")).all():
+        return pyarrow.array(dates.as_unit("s")).cast(pyarrow.string())
+    return dates.astype(str).tolist()

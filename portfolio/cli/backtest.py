@@ -2,7 +2,6 @@
 
 import re
 from contextlib import suppress
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +9,7 @@ import click
 
 from portfolio.cli.price_options import PriceSource, price_options
 from portfolio.cli.settings_options import settings_options
+from portfolio.cli.study_options import prices_or_sample
 from portfolio.display import notify
 from portfolio.errors import SettingError
 
@@ -24,6 +24,7 @@ from portfolio.errors import SettingError
     help="Write report.html, wealth.csv, weights.csv, ledger.csv and summary.json here.",
 )
 @click.option("--no-report", is_flag=True, help="Leave report.html out of --out.")
+@click.option("--no-ledger", is_flag=True, help="Leave ledger.csv out of --out.")
 @click.option("--tearsheet", is_flag=True, help="Add quantstats' tearsheet.html to --out.")
 @click.option(
     "--capital",
@@ -39,6 +40,7 @@ def backtest(
     price_source: PriceSource,
     out: Path | None,
     no_report: bool,
+    no_ledger: bool,
     tearsheet: bool,
     capital: str | None,
     overwrite: bool,
@@ -49,22 +51,21 @@ def backtest(
     With no PRICES, it runs on a simulated market of STOCKS, BONDS and GOLD.
     """
     from portfolio import api
-    from portfolio.market.sample import sample_prices
     from portfolio.reports.summary import checked_capital, to_json
     from portfolio.reports.terminal import summary_text
 
     if tearsheet and out is None:
         raise SettingError("--tearsheet writes tearsheet.html under --out; add --out DIR")
     amount = None if capital is None else checked_capital(_amount(capital))
-    table = price_source.load(prices)
-    if table is None:
-        table = sample_prices()
-    else:
-        table.attrs["read_with"] = _read_with(prices, price_source)
-    result = api.backtest(table, **settings)
+    result = api.backtest(prices_or_sample(prices, price_source), **settings)
     if out is not None:
         result.save(
-            out, report=not no_report, tearsheet=tearsheet, capital=amount, overwrite=overwrite
+            out,
+            report=not no_report,
+            tearsheet=tearsheet,
+            ledger=not no_ledger,
+            capital=amount,
+            overwrite=overwrite,
         )
     for notice in result.notices:
         notify(notice)
@@ -82,10 +83,3 @@ def _amount(text: str) -> float:
         with suppress(ValueError):
             return float(text)
     raise SettingError(f"--capital must be a plain amount, such as 250000 or 2500.50, not {text!r}")
-
-
-def _read_with(paths: tuple[Path, ...], source: PriceSource) -> dict[str, Any]:
-    """Where the prices came from and the options given for them, so that a run can be repeated."""
-    defaults = asdict(PriceSource())
-    given = {name: value for name, value in asdict(source).items() if value != defaults[name]}
-    return {"prices": [str(path) for path in paths], **given} if paths else given

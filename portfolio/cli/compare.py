@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from portfolio.cli.price_options import PriceSource, price_options
-from portfolio.cli.study_options import LISTS, study_options
+from portfolio.cli.study_options import LISTS, prices_or_sample, study_options
 
 
 @click.command(epilog=LISTS)
@@ -25,8 +25,5 @@ def compare(
     a simulated market.
     """
     from portfolio import api_studies
-    from portfolio.market.sample import sample_prices
 
-    table = price_source.load(prices)
-    table = sample_prices() if table is None else table
-    return api_studies.compare(table, workers=workers, **settings)
+    return api_studies.compare(prices_or_sample(prices, price_source), workers=workers, **settings)

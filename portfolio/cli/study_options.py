@@ -1,15 +1,19 @@
 """What `compare` and `sweep` share: settings that take several values, and their output."""
 
 import functools
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from portfolio.cli.price_options import PriceSource
 from portfolio.cli.settings_options import _OPTIONS, Command, settings_options
 from portfolio.display import notify
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from portfolio.reports.comparison import Comparison
     from portfolio.reports.sweep import Sweep
 
@@ -33,6 +37,20 @@ _OUTPUT = [
     click.option("--json", "as_json", is_flag=True, help="Print the summary as JSON."),
     click.option("--workers", type=int, metavar="N", help="Cores to use.  [default: all]"),
 ]
+
+
+def prices_or_sample(paths: tuple[Path, ...], source: PriceSource) -> "pd.DataFrame":
+    """The prices, with a note of how they were read so that a run can be repeated."""
+    from portfolio.market.sample import sample_prices
+
+    table = source.load(paths)
+    if table is None:
+        return sample_prices()
+    defaults = asdict(PriceSource())
+    given = {name: value for name, value in asdict(source).items() if value != defaults[name]}
+    files = {"prices": [str(path) for path in paths]} if paths else {}
+    table.attrs["read_with"] = files | given
+    return table
 
 
 def study_options(command: Command) -> Command:
@@ -60,6 +78,8 @@ def study_options(command: Command) -> Command:
                 study.save(out, report=not no_report, overwrite=overwrite)
         finally:  # a folder that cannot be written must not cost hours of results
             click.echo(to_json(study.summary()) if as_json else str(study))
+        if out is not None and not no_report:
+            notify(f"The report is {out / 'report.html'}")
 
     for option in reversed(_OUTPUT):
         option(gathered)

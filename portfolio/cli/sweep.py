@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from portfolio.cli.price_options import PriceSource, price_options
-from portfolio.cli.study_options import LISTS, study_options
+from portfolio.cli.study_options import LISTS, prices_or_sample, study_options
 
 
 @click.command(epilog=LISTS)
@@ -45,12 +45,10 @@ def sweep(
     """
     from portfolio import api_studies
     from portfolio.engine.specs import parse_value
-    from portfolio.market.sample import sample_prices
 
-    table = price_source.load(prices)
     listed: Any = starts and [parse_value(text) for text in starts.split(",") if text.strip()]
     return api_studies.sweep(
-        sample_prices() if table is None else table,
+        prices_or_sample(prices, price_source),
         starts=int(starts) if starts and starts.isdecimal() else listed,
         horizon=horizon and parse_value(horizon),
         holdout=parse_value(holdout),

@@ -16,11 +16,12 @@ from portfolio.market.calendar import years_elapsed
 from portfolio.market.panel import date_text
 from portfolio.reports import charts
 from portfolio.reports.charts import Style, area_chart, bar_chart, line_chart
-from portfolio.reports.formats import gain, money, percent
+from portfolio.reports.formats import counted, gain, money, percent
 from portfolio.reports.losses import loss_section
 from portfolio.reports.opening import four_accounts, lead, opening, subtitle, wealth_chart
 from portfolio.reports.page import Block, Bullets, Code, Page, Section, Table, Text
 from portfolio.reports.reruns import harsher_runs
+from portfolio.reports.result import Result
 from portfolio.reports.statistics import drawdowns, statistics, statistics_text, yearly_returns
 from portfolio.reports.summary import summarise
 
@@ -29,7 +30,7 @@ _YEARS_LISTED = 40
 _LONG_CODE = 4000  # characters, beyond which the settings' code is folded away
 
 
-def backtest_page(result: Backtest, capital: float) -> Page:
+def backtest_page(result: Result, capital: float) -> Page:
     """Every section, for an account that starts with `capital`."""
     summary, wealth = summarise(result), four_accounts(result)
     sections = [
@@ -155,7 +156,7 @@ def _years(wealth: pd.DataFrame) -> Section:
     gap = returns["Safe"] - returns["Benchmark"]
     shown = gap.round(4)
     text = (
-        f"Of {len(gap):,} calendar {'year' if len(gap) == 1 else 'years'}, the safe account was "
+        f"Of {counted(len(gap), 'calendar year')}, the safe account was "
         f"behind the benchmark in {(shown < 0).sum():,} and ahead in {(shown > 0).sum():,}."
     )
     cells = returns.map(percent)
@@ -197,8 +198,8 @@ def _trading(result: Backtest, summary: dict[str, Any], capital: float) -> Secti
     return Section("Turnover and costs", blocks)
 
 
-def _harsher(result: Backtest, capital: float) -> Section:
-    runs = harsher_runs(result)
+def _harsher(result: Result, capital: float) -> Section:
+    runs = harsher_runs(result, result.tapes)
     cells = (capital * runs[["safe", "benchmark", "learner"]]).map(money)
     cells = cells.rename(columns=str.capitalize)
     leads = map(lead, runs["safe"], runs["benchmark"])

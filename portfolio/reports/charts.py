@@ -39,6 +39,7 @@ MOST_POINTS = 10_000
 
 _SHADE = "#faf0dc"
 _MOST_STRETCHES = 400
+_WIDE = 8  # beyond this ratio of highest to lowest, a chart reads better on a log scale
 
 
 @dataclass(frozen=True)
@@ -109,6 +110,13 @@ def line_chart(
         plot.add_glyph(source, line)
     hover_by_row(plot, source, table, unit)
     return Chart(f"{title} (log scale)" if log else title, plot, key, note)
+
+
+def needs_log_scale(table: pd.DataFrame) -> bool:
+    """Whether the values span a wide range, with no zero, which a log scale would hide."""
+    values = table.to_numpy()
+    values = values[np.isfinite(values)]
+    return bool(values.min() > 0 and values.max() / _WIDE > values.min())
 
 
 def shaded(chart: Chart, flags: "pd.Series[bool]", name: str) -> Chart:

@@ -6,23 +6,17 @@ import numpy as np
 import pandas as pd
 
 from portfolio.engine.certificate import ROUNDING
-from portfolio.reports.comparison_parts import (
+from portfolio.reports.formats import counted, gain, margin, multiple, percent
+from portfolio.reports.study import (
     GAIN_MEANS,
     Columns,
     Study,
     cells,
-    counted,
-    describe_constants,
-    describe_prices,
     floor_verdict,
-    gain,
-    is_simulated,
-    margin,
-    multiple,
+    heading,
     summary_of,
     text_table,
 )
-from portfolio.reports.formats import percent
 from portfolio.reports.terminal import paragraph
 from portfolio.studies.compare import ComparisonFigures
 from portfolio.studies.scores import worst_drawdown
@@ -60,7 +54,7 @@ class Comparison(ComparisonFigures, Study):
         table = self.table
         breaches, unguaranteed = (int((~table[name]).sum()) for name in ("held", "guaranteed"))
         closest = table["closest_margin"].min()
-        return floor_verdict(len(table), breaches, unguaranteed, closest)
+        return floor_verdict(self.grid, len(table), breaches, unguaranteed, closest)
 
     @property
     def outcome(self) -> str:
@@ -73,12 +67,10 @@ class Comparison(ComparisonFigures, Study):
         )
 
     def __repr__(self) -> str:
-        market = "SIMULATED market" if is_simulated(self.panel) else "Prices"
         wealth = np.asarray(self.benchmark, float)
         return "\n".join(
             [
-                paragraph(f"{market}: {describe_prices(self.panel, self.first_row)}"),
-                paragraph(f"Settings: {describe_constants(self.grid)}"),
+                *heading(self.panel, self.first_row, self.grid),
                 f"The benchmark grew from 1 to {wealth[-1]:#.5g}, with a worst drawdown of "
                 f"{worst_drawdown(wealth):.1%}.",
                 "",

@@ -8,20 +8,20 @@ import numpy as np
 import pandas as pd
 
 from portfolio.engine.specs import label_of
-from portfolio.reports.charts import PALETTE, RED, Style, line_chart
+from portfolio.market.panel import Panel
+from portfolio.reports.charts import PALETTE, RED, Style, line_chart, needs_log_scale
 from portfolio.reports.comparison import HEADLINE, Comparison
-from portfolio.reports.comparison_parts import (
+from portfolio.reports.formats import multiple, percent
+from portfolio.reports.page import Block, Bullets, Page, Section, Table, Text, verdict_box
+from portfolio.reports.statistics import statistics, statistics_text
+from portfolio.reports.study import (
     GAIN_MEANS,
     Columns,
     cells,
     describe_constants,
     describe_prices,
     is_simulated,
-    multiple,
 )
-from portfolio.reports.formats import percent
-from portfolio.reports.page import Block, Bullets, Page, Section, Table, Text
-from portfolio.reports.statistics import statistics, statistics_text
 from portfolio.studies.grid import Grid
 
 ABOVE_FLOOR = '"Above floor" is the closest approach to the promised level, on any row.'
@@ -59,7 +59,7 @@ def comparison_page(comparison: Comparison) -> Page:
         Section(
             "Guarded",
             [
-                *_relative_charts(comparison.safe, benchmark, "Guarded", table["floor"]),
+                *_relative_charts(comparison.safe, benchmark, "Guarded", _fixed_floors(comparison)),
                 _statistics(comparison.safe, benchmark, "Guarded"),
                 Table(cells(table, trading), "Share and trading"),
             ],
@@ -68,24 +68,21 @@ def comparison_page(comparison: Comparison) -> Page:
             "On its own",
             [*_relative_charts(alone, benchmark, "Alone"), _statistics(alone, benchmark, "Alone")],
         ),
-        *closing_sections(comparison.notices, comparison.grid, {}),
+        *closing_sections(comparison.notices, panel, comparison.grid, {}),
     ]
     about = describe_prices(panel, comparison.first_row), describe_constants(comparison.grid)
     return Page("Comparison", "; ".join(about), sections, is_simulated(panel))
 
 
-def verdict_box(verdict: str, held: Any, guaranteed: Any) -> Text:
-    """The verdict on the floor, coloured by what it says."""
-    return Text(verdict, "bad" if not held else "good" if guaranteed else "warning")
-
-
-def closing_sections(notices: list[str], grid: Grid, more: dict[str, Any]) -> list[Section]:
+def closing_sections(
+    notices: list[str], panel: Panel, grid: Grid, more: dict[str, Any]
+) -> list[Section]:
     """The notices, and every setting, so that the study can be repeated."""
     texts = {
         name: value
         if isinstance(value, str)
         else json.dumps(value, ensure_ascii=False, default=str)
-        for name, value in (grid.to_dict() | more).items()
+        for name, value in (grid.to_dict() | more | panel.frame.attrs.get("read_with", {})).items()
     }
     settings = pd.DataFrame({"Value": texts}).rename_axis("Setting")
     return [
@@ -105,6 +102,11 @@ def _distinct_learners(comparison: Comparison) -> pd.DataFrame:
     return comparison.learner.iloc[:, firsts].set_axis(grid.labels["learner"], axis=1)
 
 
+def _fixed_floors(comparison: Comparison) -> "pd.Series[float]":
+    """Each entry's floor; NaN where renewals move it, so that no level line would be true."""
+    return pd.Series([np.nan if each.renew else each.floor for each in comparison.grid.settings])
+
+
 def _relative_charts(
     wealth: pd.DataFrame,
     benchmark: "pd.Series[float]",
@@ -120,18 +122,18 @@ def _relative_charts(
         entries = np.sort(order[first : first + size])
         lines = wealth.iloc[:, entries].div(benchmark, axis=0)
         styles = {name: Style(colour) for name, colour in zip(lines, PALETTE, strict=False)}
-        if floors is not None and floors.iloc[entries].nunique() == 1:
+        if floors is not None and (floors.iloc[entries] == floors.iloc[entries[0]]).all():
             floor = floors.iloc[entries[0]]
             name = f"Floor, {100 * floor:.6g}% of the benchmark"
             lines[name], styles[name] = floor, Style(RED, "dashed")
         part = f", {first // size + 1} of {-(-drawn // size)}" if drawn > size else ""
-        wide = lines.max().max() > 10 * lines.min().min()
+        wide = needs_log_scale(lines)
         blocks.append(
             line_chart(
                 lines,
                 f"{title}: wealth relative to the benchmark{part}",
                 unit="multiple" if wide else "percent",
-                log=bool(wide),
+                log=wide,
                 styles=styles,
                 level=1,
             )

@@ -4,6 +4,15 @@ import math
 
 MISSING = "\N{EN DASH}"
 _HUGE = 1e12
+_VAST = 1e4
+_ASCII = str.maketrans(
+    {
+        "\N{MINUS SIGN}": "-",
+        "\N{EN DASH}": "-",
+        "\N{MULTIPLICATION SIGN}": "x",
+        "\N{INFINITY}": "inf",
+    }
+)
 
 
 def number(value: float | None, decimals: int = 2, *, signed: bool = False) -> str:
@@ -28,7 +37,8 @@ def percent(fraction: float | None, decimals: int = 1, *, signed: bool = False) 
 def gain(fraction: float | None) -> str:
     """How far ahead or behind, as -0.43%; a lead of 1,000% or more is a multiple."""
     if fraction is not None and 10 <= fraction < math.inf:
-        return number(fraction + 1, 0) + "\N{MULTIPLICATION SIGN}"
+        times = multiple(fraction + 1) if fraction >= _VAST else number(fraction + 1, 0)
+        return f"{times}\N{MULTIPLICATION SIGN}"
     return percent(fraction, 2, signed=True)
 
 
@@ -44,3 +54,30 @@ def money(amount: float | None, *, signed: bool = False) -> str:
     if amount is not None and 0 < abs(amount) < 100:
         return number(amount, 2 if abs(amount) >= 0.1 else 4, signed=signed)
     return number(amount, 0, signed=signed)
+
+
+def multiple(wealth: float) -> str:
+    """Wealth, from 1."""
+    return f"{wealth:.2e}" if wealth >= _VAST else number(wealth, 3)
+
+
+def how_often(fraction: float) -> str:
+    """A frequency that shows as 0% or 100% only if it is."""
+    if 0 < fraction < 0.01 or 0.99 < fraction < 1:
+        return "<1%" if fraction < 0.5 else ">99%"
+    return percent(fraction, 0)
+
+
+def margin(fraction: float) -> str:
+    """The distance above the promised level, which is negative only in a breach."""
+    return percent(fraction, 2)
+
+
+def counted(number: int, noun: str) -> str:
+    """1 run, or 2 runs."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def ascii_signs(text: str) -> str:
+    """Formatted numbers that any terminal can print."""
+    return text.translate(_ASCII)

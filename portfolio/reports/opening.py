@@ -7,14 +7,13 @@ from portfolio.engine.result import Backtest
 from portfolio.engine.specs import label_of
 from portfolio.market.calendar import describe_calendar
 from portfolio.market.panel import date_text
-from portfolio.reports.charts import Chart, line_chart
-from portfolio.reports.formats import MISSING, gain, money, money_between, percent
-from portfolio.reports.page import Block, Figure, Figures, Section, Text, Tone
+from portfolio.reports.charts import Chart, line_chart, needs_log_scale
+from portfolio.reports.formats import MISSING, counted, gain, money, money_between, percent
+from portfolio.reports.page import Block, Figure, Figures, Section, Text, verdict_box
 from portfolio.reports.summary import promise_in_money
 
 _NAMES = {"safe": "safe account", "benchmark": "benchmark", "learner": "learner"}
 _LEVEL = 5e-5  # a lead that would be shown as 0.00% is neither a win nor a loss
-_WIDE = 8  # beyond this ratio of highest to lowest, a chart reads better on a log scale
 
 
 def subtitle(result: Backtest) -> str:
@@ -27,7 +26,7 @@ def subtitle(result: Backtest) -> str:
     parts = [
         f"Benchmark {label_of(settings.benchmark)}",
         f"learner {label_of(settings.learner)}",
-        f"{assets:,} {'asset' if assets == 1 else 'assets'}",
+        counted(assets, "asset"),
         span,
     ]
     return " \N{MIDDLE DOT} ".join(parts)
@@ -37,11 +36,10 @@ def opening(result: Backtest, capital: float) -> Section:
     """The promise in words and in money, the verdict, the outcome and the floor's chart."""
     certificate, settings = result.certificate, result.settings
     final = result.wealth.iloc[-1]
-    tone: Tone = "bad" if not certificate.held else "good" if certificate.guaranteed else "warning"
     blocks: list[Block] = [
         Text(certificate.promise, "lead"),
+        verdict_box(certificate.verdict, certificate.held, certificate.guaranteed),
         Text(promise_in_money(result, capital)),
-        Text(certificate.verdict, tone),
     ]
     if settings.benchmark.sees_future or settings.learner.sees_future:
         role = "learner" if settings.learner.sees_future else "benchmark"
@@ -53,7 +51,7 @@ def opening(result: Backtest, capital: float) -> Section:
         for account, name in _NAMES.items()
         if final[account] == 0
     ]:
-        blocks.insert(2, Text(" ".join(ruined), "bad"))
+        blocks.append(Text(" ".join(ruined), "bad"))
     safe, benchmark = final["safe"], final["benchmark"]
     figures = [
         Figure("Safe account, after costs", money(capital * safe), f"from {money(capital)}"),
@@ -94,13 +92,6 @@ def wealth_chart(result: Backtest, capital: float) -> Chart:
 def four_accounts(result: Backtest) -> pd.DataFrame:
     """The wealth of Safe, Benchmark, Learner and Split."""
     return result.wealth.assign(split=result.split).rename(columns=str.capitalize)
-
-
-def needs_log_scale(table: pd.DataFrame) -> bool:
-    """Whether the values span a wide range, with no zero, which a log scale would hide."""
-    values = table.to_numpy()
-    values = values[np.isfinite(values)]
-    return bool(values.min() > 0 and values.max() / _WIDE > values.min())
 
 
 def lead(wealth: float, other: float) -> float:

@@ -138,6 +138,11 @@ class Page:
         return template("frame.html").render(title=self.title, html=self.html())
 
 
+def verdict_box(verdict: str, held: Any, guaranteed: Any) -> Text:
+    """The verdict on the floor: green only where a promise was made and kept."""
+    return Text(verdict, "bad" if not held else "good" if guaranteed else "warning")
+
+
 def require_replaceable(path: str | os.PathLike[str], overwrite: bool) -> None:
     """Refuse a path that holds anything but an earlier report, unless told to overwrite it."""
     target = Path(path)

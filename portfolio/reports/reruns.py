@@ -5,15 +5,15 @@ from dataclasses import replace
 
 import pandas as pd
 
-from portfolio.engine.backtest import simulate
 from portfolio.engine.books import BENCHMARK, LEARNER, SAFE
 from portfolio.engine.certificate import certify
 from portfolio.engine.result import Backtest
 from portfolio.engine.settings import MAX_COST_BPS, MAX_LAG
 from portfolio.market.panel import Panel
+from portfolio.studies.tapes import Tapes, simulate_taped
 
 
-def harsher_runs(result: Backtest) -> pd.DataFrame:
+def harsher_runs(result: Backtest, tapes: Tapes) -> pd.DataFrame:
     """Final wealth, and whether the floor held: as run, at twice the cost, and a row later."""
     settings, costs = result.settings, result.settings.cost_bps
     doubled: float | Mapping[str, float]
@@ -33,8 +33,10 @@ def harsher_runs(result: Backtest) -> pd.DataFrame:
     panel = Panel.of(result.prices)
     outcomes = []
     for variant in variants.values():
-        unchanged = variant.cost_bps == costs and variant.lag == settings.lag
-        run = result.run if unchanged else simulate(panel, variant, recorded=())
+        run = result.run
+        if variant.cost_bps != costs or variant.lag != settings.lag:
+            run, recorded = simulate_taped(panel, variant, tapes)
+            tapes = tapes or recorded
         certificate = certify(run.trace, panel.frame.index[run.start :], variant)
         outcomes.append([*run.trace.wealth[-1, [SAFE, BENCHMARK, LEARNER]], certificate.held])
     return pd.DataFrame(outcomes, list(variants), ["safe", "benchmark", "learner", "held"])

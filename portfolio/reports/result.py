@@ -5,23 +5,27 @@ Charts and statistics take a second to import, so each method imports what it ne
 
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
 
-from portfolio.display import write_csv
+from portfolio.display import notify, write_csv
+from portfolio.engine.backtest import Run
 from portfolio.engine.ledger import ledger
 from portfolio.engine.result import Backtest
+from portfolio.engine.settings import Settings
 from portfolio.files import SUMMARY, results_folder
-from portfolio.reports.summary import checked_capital, summarise, to_json
+from portfolio.market.panel import Panel
+from portfolio.reports.summary import RESULT_FILES, checked_capital, summarise, to_json
 from portfolio.reports.terminal import summary_text
+from portfolio.studies.tapes import Tapes, simulate_taped
 
 if TYPE_CHECKING:
     from portfolio.reports.page import Page
 
 SHOWN_CAPITAL = 10_000.0
 """What a report starts from where no capital is given."""
-_FILES = ("wealth.csv", "weights.csv", "ledger.csv", "report.html", "tearsheet.html")
+_SPREADSHEET_ROWS = 2**20
 
 
 class Result(Backtest):
@@ -29,6 +33,15 @@ class Result(Backtest):
 
     `capital` is the money that the accounts start with. It scales what is shown, and no more.
     """
+
+    def __init__(self, run: Run, tapes: Tapes | None = None) -> None:
+        super().__init__(run)
+        self.tapes = tapes or {}
+
+    @classmethod
+    def of(cls, panel: Panel, settings: Settings) -> Self:
+        """Run a backtest, and keep the proposals that its report will replay."""
+        return cls(*simulate_taped(panel, settings))
 
     def summary(self, capital: float | None = None) -> dict[str, Any]:
         """The headline figures and every setting, as plain data."""
@@ -61,8 +74,7 @@ class Result(Backtest):
     ) -> Path:
         """Write the report: one HTML file that opens offline.
 
-        It runs the backtest twice more, with doubled costs and with lag. A file that is not an
-        earlier report is replaced only with `overwrite`.
+        A file that is not an earlier report is replaced only with `overwrite`.
         """
         from portfolio.reports.backtest_page import backtest_page
         from portfolio.reports.page import require_replaceable, write_html
@@ -84,6 +96,7 @@ class Result(Backtest):
         *,
         report: bool = True,
         tearsheet: bool = False,
+        ledger: bool = True,
         capital: float | None = None,
         overwrite: bool = False,
     ) -> None:
@@ -93,15 +106,25 @@ class Result(Backtest):
         """
         summary = self.summary(capital)
         rows = "Date" if self.run.panel.dates is not None else "Row"
-        with results_folder(folder, _FILES, overwrite=overwrite) as scratch:
+        with results_folder(folder, RESULT_FILES, overwrite=overwrite) as scratch:
             if tearsheet:  # first, because it alone can refuse the prices
                 self.tearsheet(scratch / "tearsheet.html")
             if report:
                 self.report(scratch / "report.html", capital=capital or SHOWN_CAPITAL)
             write_csv(self.wealth.rename_axis(rows), scratch / "wealth.csv")
             write_csv(self.weights.rename_axis(rows), scratch / "weights.csv")
-            write_csv(self.ledger(capital or 1.0), scratch / "ledger.csv", index=False)
+            if ledger:
+                write_csv(self._noted_ledger(capital or 1.0), scratch / "ledger.csv", index=False)
             (scratch / SUMMARY).write_text(to_json(summary) + "\n", encoding="utf-8")
+
+    def _noted_ledger(self, capital: float) -> pd.DataFrame:
+        lines = self.ledger(capital)
+        if len(lines) >= _SPREADSHEET_ROWS:
+            notify(
+                f"The ledger has {len(lines):,} lines, more than a spreadsheet opens; "
+                "--no-ledger (ledger=False in Python) leaves it out."
+            )
+        return lines
 
     def __repr__(self) -> str:
         return summary_text(self.summary())

@@ -16,8 +16,14 @@ from portfolio.errors import require_number
 from portfolio.market.calendar import describe_calendar, periods_per_year, years_elapsed
 from portfolio.market.panel import date_text
 from portfolio.reports.formats import money, money_between
+from portfolio.studies.scores import worst_drawdown
 
 MAX_CAPITAL = 1e15
+RESULT_FILES = (
+    *("report.html", "tearsheet.html", "wealth.csv", "weights.csv", "ledger.csv"),
+    *("comparison.csv", "table.csv", "runs.csv"),
+)
+"""What a backtest or a study may write, so that a folder never mixes the files of two runs."""
 
 
 def summarise(result: Backtest, capital: float | None = None) -> dict[str, Any]:
@@ -107,14 +113,14 @@ def plain_data(value: Any) -> Any:
 def _figures(
     wealth: "pd.Series[float]", turnover: float, costs: float, years: float | None
 ) -> dict[str, float | None]:
-    path = wealth.to_numpy()
+    path = np.asarray(wealth, np.float64)
     with np.errstate(divide="ignore", over="ignore"):
         log_wealth = np.log(path[-1])
         growth = np.expm1(log_wealth / years) if years else None
     return {
         "final_wealth": path[-1],
         "growth_per_year": growth,
-        "worst_drawdown": (path / np.maximum.accumulate(path)).min() - 1,
+        "worst_drawdown": worst_drawdown(path),
         "mean_log_loss": -log_wealth / (len(path) - 1),
         "turnover": turnover,
         "turnover_per_year": turnover / years if years else None,

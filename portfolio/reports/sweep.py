@@ -5,20 +5,14 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from portfolio.market.panel import date_text
-from portfolio.reports.comparison_parts import (
+from portfolio.reports.formats import ascii_signs, counted, gain, how_often, margin
+from portfolio.reports.study import (
     GAIN_MEANS,
     Columns,
     Study,
-    ascii_signs,
     cells,
-    counted,
-    describe_constants,
-    describe_prices,
     floor_verdict,
-    gain,
-    how_often,
-    is_simulated,
-    margin,
+    heading,
     summary_of,
     text_table,
 )
@@ -74,7 +68,7 @@ class Sweep(SweepFigures, Study):
         """Whether the floor held in every run, and how close it came."""
         runs, breaches, unguaranteed = self.overall[["runs", "breaches", "unguaranteed"]].sum()
         closest = self.overall["closest_margin"].min()
-        return floor_verdict(runs, breaches, unguaranteed, closest)
+        return floor_verdict(self.swept.grid, runs, breaches, unguaranteed, closest)
 
     def describe_paths(self, kind: str) -> str:
         """The paths of one kind in a few words, such as "20 start dates"."""
@@ -105,11 +99,7 @@ class Sweep(SweepFigures, Study):
 
     def __repr__(self) -> str:
         panel, grid = self.swept.market.history, self.swept.grid
-        market = "SIMULATED market" if is_simulated(panel) else "Prices"
-        parts = [
-            paragraph(f"{market}: {describe_prices(panel, self.first_row)}"),
-            paragraph(f"Settings: {describe_constants(grid)}"),
-        ]
+        parts = heading(panel, self.first_row, grid)
         kinds = self.overall.index
         if len(grid) * len(kinds) <= _SETTINGS_PRINTED and len(grid) > 1:
             for kind in kinds:

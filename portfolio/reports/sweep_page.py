@@ -19,20 +19,17 @@ from portfolio.reports.charts import (
     line_chart,
     scatter_chart,
 )
-from portfolio.reports.comparison_page import ABOVE_FLOOR, closing_sections, verdict_box
-from portfolio.reports.comparison_parts import (
+from portfolio.reports.comparison_page import ABOVE_FLOOR, closing_sections
+from portfolio.reports.formats import counted, gain, how_often, margin
+from portfolio.reports.page import Block, Figure, Figures, Page, Section, Table, Text, verdict_box
+from portfolio.reports.plots import Unit
+from portfolio.reports.study import (
     GAIN_MEANS,
     cells,
-    counted,
     describe_constants,
     describe_prices,
-    gain,
-    how_often,
     is_simulated,
-    margin,
 )
-from portfolio.reports.page import Block, Figure, Figures, Page, Section, Table, Text
-from portfolio.reports.plots import Unit
 from portfolio.reports.summary import plain_data
 from portfolio.reports.sweep import SPREAD, Sweep
 from portfolio.studies.grid import Grid
@@ -83,7 +80,7 @@ def sweep_page(sweep: Sweep) -> Page:
         ]
         sections.append(Section("Chosen early, scored later", texts))
     sections += [Section(_TITLES[kind], _evidence(sweep, kind)) for kind in sweep.overall.index]
-    sections += closing_sections(sweep.notices, grid, plain_data(swept.evidence))
+    sections += closing_sections(sweep.notices, panel, grid, plain_data(swept.evidence))
     about = describe_prices(panel, sweep.first_row), describe_constants(grid)
     return Page("Sweep", "; ".join(filter(None, about)), sections, is_simulated(panel))
 

@@ -2,6 +2,7 @@
 
 import logging
 import tempfile
+import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -23,6 +24,7 @@ from portfolio.reports.page import template
 from portfolio.reports.statistics import load_quantstats, returns_of
 
 _FEWEST_ROWS = 4
+_DRAWING = threading.Lock()  # two sheets at once would undo each other's changes to quantstats
 # quantstats' figures, but for its bars of yearly returns, which pandas 3 draws off their labels.
 _CHARTS = (
     "returns", "log_returns", "vol_returns", "monthly_dist", "daily_returns",
@@ -50,6 +52,7 @@ def tearsheet_html(result: Backtest) -> str:
 
     quantstats, style = load_quantstats()
     with (
+        _DRAWING,
         tempfile.TemporaryDirectory() as folder,
         _contained(style),
         _no_guessing(quantstats, moments),
@@ -137,7 +140,8 @@ def _no_guessing(quantstats: Any, moments: "pd.Series[pd.Timestamp]") -> Iterato
     def always(returns: Any) -> Any:
         return pd.Series(True, returns.columns) if returns.ndim == 2 else True
 
-    # Returns that never fall and once pass 100% would be taken for prices, again at each step.
+    # Returns that never fall and once pass 100% would be taken for prices. No input avoids that:
+    # quantstats guesses afresh on each window that it cuts, and a planted loss would be counted.
     with (
         patch.object(quantstats.utils, "_prepare_returns", as_given),
         patch.object(quantstats.utils, "_looks_like_returns", always),

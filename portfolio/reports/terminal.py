@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from portfolio.display import plain
+from portfolio.reports.formats import counted
 
 _WIDTH = 96
 _HOLDINGS_SHOWN = 12
@@ -18,6 +19,7 @@ def summary_text(summary: dict[str, Any]) -> str:
         f"{summary['start']} to {summary['end']} ({summary['calendar']})" if dated else "no dates"
     )
     market = "SIMULATED market" if summary["simulated"] else "Prices"
+    size = f"{counted(summary['assets'], 'asset')}, {summary['rows']:,} rows"
     per, suffix = (" a year", "_per_year") if dated else (", in all", "")
     figures = [
         ("Final wealth, from 1", "final_wealth", "#.5g"),
@@ -39,7 +41,7 @@ def summary_text(summary: dict[str, Any]) -> str:
         paragraph(certificate["verdict"]),
         *([paragraph(summary["promise_in_money"])] if summary["capital"] else []),
         "",
-        paragraph(f"{market}: {summary['assets']:,} assets, {summary['rows']:,} rows, {span}"),
+        paragraph(f"{market}: {size}, {span}"),
         paragraph(f"Benchmark: {summary['benchmark']}   Learner: {summary['learner']}"),
         "",
         aligned(side_by_side),

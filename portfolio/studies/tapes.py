@@ -2,23 +2,26 @@
 
 import hashlib
 import pickle
-import threading
-from collections.abc import Collection, Hashable
-from contextlib import nullcontext
-from dataclasses import dataclass
+from collections.abc import Collection, Hashable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
 from uuid import uuid4
 
 import numpy as np
 
 from portfolio.arrays import Floats, State
+from portfolio.engine.backtest import Run, simulate
+from portfolio.engine.books import SAFE
+from portfolio.engine.settings import Settings
 from portfolio.engine.specs import label_of
 from portfolio.market.panel import Panel
 from portfolio.market.rows import Rows
 from portfolio.strategy import Setup, Strategy
+from portfolio.studies.grid import ROLES
 from portfolio.studies.user_code import fresh_copy, is_users
 
-# A built-in strategy sets up its kernels on its first row, which changes numba's global settings.
-_FIRST_ROW = threading.Lock()
+# These take about as long to run as to replay.
+_QUICK = ("ogd", "hedge", "eg", "soft-bayes", "pamr", "equal", "buy-and-hold", "fixed", "dated")
 
 
 @dataclass(eq=False)
@@ -36,13 +39,15 @@ class Taped(Strategy):
         that can sway it, such as costs, reaches it through its first state, which is compared too.
         So a learner that ignores costs is computed once for all of them, and one that heeds them
         once for each.
+    copied: run a copy of a user's strategy, which leaves its variables as they were.
     """
 
-    def __init__(self, strategy: Strategy, circumstances: Hashable, tape: Tape | None) -> None:
+    def __init__(
+        self, strategy: Strategy, circumstances: Hashable, tape: Tape | None, *, copied: bool = True
+    ) -> None:
         self.name = label_of(strategy).removesuffix(" (hindsight)")  # type: ignore[misc]
         self.tape = tape
-        self._users = is_users(strategy)
-        self._strategy = fresh_copy(strategy) if self._users else strategy
+        self._strategy = fresh_copy(strategy) if copied and is_users(strategy) else strategy
         self._circumstances = circumstances
         self._replaying = False
 
@@ -78,8 +83,7 @@ class Taped(Strategy):
         if self._replaying:
             assert tape.proposals is not None
             return tape.proposals[block].copy()
-        with _FIRST_ROW if tape.proposals is None and not self._users else nullcontext():
-            proposals = self._strategy.advance(state, rows)
+        proposals = self._strategy.advance(state, rows)
         if tape.proposals is None:
             tape.proposals = np.zeros((len(rows.panel), len(rows.assets)))
         if np.shape(proposals) == rows.relatives.shape:  # the engine objects to any other
@@ -94,3 +98,23 @@ class Taped(Strategy):
         except Exception:
             return uuid4()
         return hashlib.sha256(kept).digest()
+
+
+Tapes = Mapping[str, Tape | None]
+"""By role."""
+
+
+def simulate_taped(
+    panel: Panel, settings: Settings, tapes: Tapes | None = None
+) -> tuple[Run, Tapes]:
+    """Run a backtest, and record its slow strategies and the user's own.
+
+    tapes: of an earlier run that differed only in costs or lag. With them no weights are traced.
+    """
+    stand_ins: dict[str, Any] = {
+        role: Taped(strategy, role, (tapes or {}).get(role), copied=tapes is not None)
+        for role in ROLES
+        if is_users(strategy := getattr(settings, role)) or strategy.name not in _QUICK
+    }
+    run = simulate(panel, replace(settings, **stand_ins), recorded=(SAFE,) if tapes is None else ())
+    return replace(run, settings=settings), {role: each.tape for role, each in stand_ins.items()}

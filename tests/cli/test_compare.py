@@ -51,3 +51,10 @@ def test_results_are_printed_even_if_they_cannot_be_saved(folder):
     (folder / "wealth.csv").write_text("mine")
     done = run("--learner ogd,eg --out . --no-report")
     assert done.exit_code == 2 and "wealth.csv exists" in done.stderr and "Guarded" in done.stdout
+
+
+def test_the_results_say_how_the_prices_were_read(folder):
+    assert "The report is" in run("--learner ogd,eg --end 2020-12-31 --out out").stderr
+    summary = json.loads((folder / "out/summary.json").read_text())
+    assert summary["read_with"] == {"prices": ["prices.csv"], "end": "2020-12-31"}
+    assert "prices.csv" in (folder / "out/report.html").read_text("utf-8")

@@ -10,12 +10,15 @@ from click.testing import CliRunner
 
 import portfolio as pf
 from portfolio.cli.main import main
+from portfolio.engine.settings import Settings
+from portfolio.market.panel import Panel
 from portfolio.reports.backtest_page import backtest_page
 from portfolio.reports.losses import regret_bounds, regrets
 from portfolio.reports.page import Code, Figures, Page, Text
 from portfolio.reports.reruns import harsher_runs
+from portfolio.reports.result import Result
 from tests.markets import eventful_prices, random_prices, table
-from tests.reports.browser import PHONE, browser, open_page  # noqa: F401
+from tests.reports.browser import DESKTOP, PHONE, browser, open_page  # noqa: F401
 
 NAMES = ["</script><script>alert(1)</script>", "$$a^^b$$", "[red]", "=cmd", "\x1b[31m{{7*7}}"]
 SECTIONS = [
@@ -62,6 +65,11 @@ def test_the_report_opens_offline_with_the_promise_on_its_first_screen(open_page
         ratio = line[date] / result.wealth["benchmark"][date]
         assert float(shown.rstrip("%")) == pytest.approx(100 * ratio, abs=0.006)
 
+    page.set_viewport_size({"width": PHONE[0], "height": PHONE[1]})
+    chart = opening.locator(".chart").bounding_box()
+    assert chart["y"] + chart["height"] < PHONE[1]
+
+    page.set_viewport_size({"width": DESKTOP[0], "height": DESKTOP[1]})
     page.emulate_media(media="print")
     assert page.locator("main").bounding_box()["width"] <= 186 / 25.4 * 96  # A4, less margins
 
@@ -168,7 +176,7 @@ def test_no_bound_is_shown_where_nothing_is_promised():
 def test_the_reruns_are_the_backtests_that_they_claim_to_be():
     prices, costs = random_prices(assets=2), {"A": 10, "B": 30}
     given = {"benchmark": "equal", "learner": {"A": 0.5, "CASH": 0.5}, "cost_bps": costs, "lag": 1}
-    runs = harsher_runs(pf.backtest(prices, **given))
+    runs = harsher_runs(pf.backtest(prices, **given), {})
     changes = {
         "As run": {},
         "Doubled costs": {"cost_bps": {"A": 20, "B": 60}},
@@ -177,6 +185,45 @@ def test_the_reruns_are_the_backtests_that_they_claim_to_be():
     for name, change in changes.items():
         expected = pf.backtest(prices, **given | change).wealth.iloc[-1]
         assert runs.loc[name].tolist() == pytest.approx([*expected, True])
+
+
+@pytest.mark.parametrize("learner", ["tco", "olmar", "best-constant"])
+def test_replayed_reruns_equal_fresh_ones(learner):
+    prices, given = eventful_prices(), {"learner": learner, "cost_bps": 20, "rebalance": "weekly"}
+    result = Result.of(Panel.of(prices), Settings.of(**given))
+    runs = harsher_runs(result, result.tapes)
+    for found, change in zip(runs.to_numpy(), [{}, {"cost_bps": 40}, {"lag": 1}], strict=True):
+        assert found.tolist() == [*pf.backtest(prices, **given | change).wealth.iloc[-1], True]
+
+
+def test_a_report_does_not_call_a_function_again():
+    calls = []
+
+    def remembers(history):
+        calls.append(len(history))
+        return {"A" if len(calls) < 30 else "B": 1}
+
+    prices = random_prices(60)
+    result = Result.of(Panel.of(prices), Settings.of(learner=remembers))
+    runs = harsher_runs(result, result.tapes)
+    assert calls == list(range(1, 61)) and result.settings.learner.function is remembers
+    calls.clear()
+    lagged = pf.backtest(prices, learner=remembers, lag=1).wealth.iloc[-1]
+    assert runs.loc["One row of lag"].tolist() == [*lagged, True]
+
+
+def test_the_verdict_follows_the_promise_and_not_the_learners_ruin():
+    result = pf.backtest(table(A=[1, 1, 1], B=[1, 0, 0]), {"A": 1}, {"B": 1})
+    promise, verdict, *_ = blocks(backtest_page(result, 1), Text)
+    assert promise.text == result.certificate.promise and verdict.text.startswith("It held")
+
+
+def test_a_long_ledger_is_noted_and_can_be_left_out(tmp_path, monkeypatch):
+    monkeypatch.setattr("portfolio.reports.result._SPREADSHEET_ROWS", 100)
+    random_prices().to_csv(prices := tmp_path / "prices.csv")
+    assert "--no-ledger" in run(prices, "--no-report", "--out", tmp_path).stderr
+    done = run(prices, "--no-report", "--no-ledger", "--out", tmp_path)
+    assert (done.exit_code, done.stderr) == (0, "") and not (tmp_path / "ledger.csv").exists()
 
 
 def test_the_code_in_the_report_repeats_the_run():

@@ -6,6 +6,8 @@ import pandas as pd
 import pytest
 
 import portfolio as pf
+from portfolio.reports.charts import Chart
+from portfolio.reports.comparison_page import comparison_page
 from tests.reports.browser import PHONE, browser, open_page  # noqa: F401
 from tests.studies.inputs import HOSTILE, walk
 
@@ -50,3 +52,30 @@ def test_a_users_own_file_is_not_replaced(hostile, tmp_path):
     with pytest.raises(pf.PortfolioError, match=r"wealth\.csv exists"):
         hostile.save(tmp_path, report=False)
     assert [file.read_text() for file in tmp_path.iterdir()] == ["mine"]
+
+
+def charts(compared):
+    sections = comparison_page(compared).sections
+    return [each for section in sections for each in section.blocks if isinstance(each, Chart)]
+
+
+@pytest.mark.parametrize(("renew", "drawn"), [(None, True), ("yearly", False), ("peak", False)])
+def test_a_renewed_floor_is_named_and_not_drawn_as_a_level(renew, drawn):
+    compared = pf.compare(walk(40), learner="ogd,eg", renew=renew)
+    assert any(name.startswith("Floor") for name, _ in charts(compared)[0].key) == drawn
+    assert ("shortfalls can add up" in compared.verdict) != drawn
+    assert (f"renew {renew}" in " ".join(str(compared).split())) != drawn
+
+
+def test_no_log_scale_hides_a_learners_ruin():
+    prices = pd.DataFrame({"A": [1, 1, 1, 1], "B": [1, 2, 0, 0]})
+    assert "log scale" not in charts(pf.compare(prices, "A=1", "B=1"))[1].title
+
+
+def test_a_folder_never_mixes_a_backtests_files_with_a_studys(hostile, tmp_path):
+    result = pf.backtest(walk(20))
+    result.save(tmp_path, report=False)
+    hostile.save(tmp_path, report=False)
+    assert not (tmp_path / "ledger.csv").exists()
+    result.save(tmp_path, report=False)
+    assert not (tmp_path / "comparison.csv").exists()

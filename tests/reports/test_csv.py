@@ -35,6 +35,8 @@ def test_plain_tables_are_written_as_pandas_writes_them(tmp_path, rows, index):
         {
             "when": pd.to_datetime(["2024-01-02", None]),
             "zoned": pd.date_range("2024-01-02 09:30", periods=2, tz="Asia/Tokyo"),
+            "time": pd.to_datetime(["2024-01-02 09:30", None]),
+            "fine": pd.to_datetime(["2024-01-02 09:30:00.250", None]),
             "held": [True, False],
             "count": pd.array([3, None], "Int64"),
             "name": ["A", None],

@@ -13,10 +13,9 @@ from portfolio.display import write_csv
 from portfolio.engine.specs import label_of
 from portfolio.files import SUMMARY, results_folder
 from portfolio.market.panel import Panel, date_text
-from portfolio.reports import formats
-from portfolio.reports.formats import number, percent
-from portfolio.reports.summary import plain_data, to_json
-from portfolio.reports.terminal import aligned
+from portfolio.reports.formats import ascii_signs, counted, percent
+from portfolio.reports.summary import RESULT_FILES, plain_data, to_json
+from portfolio.reports.terminal import aligned, paragraph
 from portfolio.studies.grid import Grid
 
 if TYPE_CHECKING:
@@ -29,40 +28,7 @@ GAIN_MEANS = (
     "A gain is final wealth over the benchmark's, after costs. The split puts 1 - floor into the "
     "learner once, and the rest into the benchmark."
 )
-_FILES = "comparison.csv", "wealth.csv", "table.csv", "runs.csv", "report.html"
 _LONGEST_NAME = 44
-_VAST = 1e4
-_ASCII = str.maketrans(
-    {
-        "\N{MINUS SIGN}": "-",
-        "\N{EN DASH}": "-",
-        "\N{MULTIPLICATION SIGN}": "x",
-        "\N{INFINITY}": "inf",
-    }
-)
-
-
-def gain(fraction: float) -> str:
-    """A gain that fits a narrow column, however vast."""
-    vast = fraction >= _VAST
-    return f"{multiple(1 + fraction)}\N{MULTIPLICATION SIGN}" if vast else formats.gain(fraction)
-
-
-def multiple(wealth: float) -> str:
-    """Wealth, from 1."""
-    return f"{wealth:.2e}" if wealth >= _VAST else number(wealth, 3)
-
-
-def how_often(fraction: float) -> str:
-    """A frequency that shows as 0% or 100% only if it is."""
-    if 0 < fraction < 0.01 or 0.99 < fraction < 1:
-        return "<1%" if fraction < 0.5 else ">99%"
-    return percent(fraction, 0)
-
-
-def margin(fraction: float) -> str:
-    """The distance above the promised level, which is negative only in a breach."""
-    return percent(fraction, 2)
 
 
 class Study(ABC):
@@ -88,7 +54,7 @@ class Study(ABC):
         self, folder: str | os.PathLike[str], *, report: bool = True, overwrite: bool = False
     ) -> None:
         """Write the tables as CSV files, summary.json and report.html, all or none."""
-        with results_folder(folder, _FILES, overwrite=overwrite) as scratch:
+        with results_folder(folder, RESULT_FILES, overwrite=overwrite) as scratch:
             for name, table in self._tables().items():
                 write_csv(table, scratch / name, index=False)
             (scratch / SUMMARY).write_text(to_json(self.summary()) + "\n", encoding="utf-8")
@@ -111,6 +77,7 @@ def summary_of(panel: Panel, first: int, grid: Grid, **figures: Any) -> dict[str
             "assets": len(panel.assets),
             **figures,
             "settings": grid.to_dict(),
+            "read_with": panel.frame.attrs.get("read_with", {}),
         }
     )
     return summary
@@ -128,6 +95,15 @@ def describe_prices(panel: Panel, first: int) -> str:
     return f"{size}, {'no dates' if panel.dates is None else span}"
 
 
+def heading(panel: Panel, first: int, grid: Grid) -> list[str]:
+    """The lines with which a study opens in a terminal."""
+    market = "SIMULATED market" if is_simulated(panel) else "Prices"
+    return [
+        paragraph(f"{market}: {describe_prices(panel, first)}"),
+        paragraph(f"Settings: {describe_constants(grid)}"),
+    ]
+
+
 def describe_constants(grid: Grid) -> str:
     """The main settings that are the same in every run."""
     settings = grid.settings[0]
@@ -139,10 +115,12 @@ def describe_constants(grid: Grid) -> str:
         "cost_bps": "costs by asset" if isinstance(costs, Mapping) else f"costs {costs:g} bp",
         "rebalance": f"rebalanced {settings.rebalance}",
     }
+    if settings.renew:
+        words["renew"] = f"renew {settings.renew}"
     return "; ".join(text for name, text in words.items() if name not in grid.picks)
 
 
-def floor_verdict(runs: int, breaches: int, unguaranteed: int, closest: float) -> str:
+def floor_verdict(grid: Grid, runs: int, breaches: int, unguaranteed: int, closest: float) -> str:
     """Whether the floor held, and how close it came."""
     if breaches:
         text = (
@@ -159,12 +137,9 @@ def floor_verdict(runs: int, breaches: int, unguaranteed: int, closest: float) -
             f" In {unguaranteed:,} of them it was not promised throughout, because the guard was "
             "off or a condition of max_drop failed."
         )
+    if any(grid.values.get("renew", ())):
+        text += " A renewed floor is measured afresh, so its shortfalls can add up."
     return f"{text} The floor is relative: if the benchmark halves, the safe account may too."
-
-
-def counted(number: int, noun: str) -> str:
-    """1 run, or 2 runs."""
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def cells(table: pd.DataFrame, columns: Columns) -> pd.DataFrame:
@@ -187,8 +162,3 @@ def text_table(formatted: pd.DataFrame) -> str:
             name = f"{name[: _LONGEST_NAME // 2 - 3]}...{name[-_LONGEST_NAME // 2 :]}"
         rows.append([name, *map(ascii_signs, values)])
     return aligned(rows)
-
-
-def ascii_signs(text: str) -> str:
-    """Formatted numbers that any terminal can print."""
-    return text.translate(_ASCII)
