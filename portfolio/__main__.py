@@ -1,4 +1,4 @@
-from portfolio.cli.main import main
+from portfolio.cli.main import run
 
 if __name__ == "__main__":
-    main(prog_name="portfolio")
+    run()

@@ -1,5 +1,7 @@
 """The `portfolio` command, which loads only the subcommand that it runs."""
 
+import atexit
+import gc
 from importlib import import_module
 from typing import Any
 
@@ -53,3 +55,12 @@ class _Commands(click.Group):
 @click.version_option(package_name="safe-portfolio")
 def main() -> None:
     """Let an online learner tilt a portfolio, with a floor under your own benchmark."""
+
+
+def run() -> None:
+    """The command as a process of its own."""
+    # Searching the libraries' long-lived objects for garbage, as they load and again on the way
+    # out, would take a third of a short run.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+    main(prog_name="portfolio")
