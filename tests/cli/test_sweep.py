@@ -52,7 +52,7 @@ def test_a_summary_has_all_that_it_takes_to_repeat_the_sweep():
     summary = json.loads(run(words).stdout)
     assert summary["sweep"]["starts"] == ["2020-07-06", "2021-01-01"]
     again = pf.sweep(pf.read_prices("prices.csv"), **summary["settings"], **summary["sweep"])
-    assert again.summary() == summary
+    assert again.summary() | {"read_with": {"prices": ["prices.csv"]}} == summary
 
 
 def test_with_no_options_it_tries_floors_starts_and_resamples():
@@ -67,7 +67,7 @@ def test_bad_input_is_one_message():
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs process groups and XDG_CACHE_HOME")
-def test_ctrl_c_ends_it_cleanly_and_the_same_command_resumes(folder):
+def test_ctrl_c_ends_it_cleanly_and_the_same_command_resumes(folder, journals):  # noqa: F811
     (folder / "waits.py").write_text(WAITS)
     (folder / "wait").touch()
     words = "--learner waits.py:allocate --starts 9 --workers 2 --json"
@@ -92,6 +92,7 @@ def test_ctrl_c_ends_it_cleanly_and_the_same_command_resumes(folder):
     assert said.endswith("Interrupted.\n") and "Traceback" not in said
 
     (folder / "wait").unlink()
-    second = subprocess.run([*command, "--workers", "1"], check=True, **options)
-    assert "Resuming: " in second.stderr
-    assert second.stdout == run(f"{words} --workers 1").stdout
+    (folder / "safe-portfolio/sweeps").rename(journals)
+    second, afresh = (run(f"{words} --workers 1") for _ in range(2))
+    assert "Resuming: " in second.stderr and "Resuming: " not in afresh.stderr
+    assert second.stdout == afresh.stdout

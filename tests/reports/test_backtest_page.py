@@ -14,6 +14,7 @@ from portfolio.engine.settings import Settings
 from portfolio.market.panel import Panel
 from portfolio.reports.backtest_page import backtest_page
 from portfolio.reports.losses import regret_bounds, regrets
+from portfolio.reports.opening import opening
 from portfolio.reports.page import Code, Figures, Page, Text
 from portfolio.reports.reruns import harsher_runs
 from portfolio.reports.result import Result
@@ -35,8 +36,8 @@ SECTIONS = [
 ]
 
 
-def blocks(page, kind):
-    return [each for section in page.sections for each in section.blocks if isinstance(each, kind)]
+def blocks(sections, kind):
+    return [each for section in sections for each in section.blocks if isinstance(each, kind)]
 
 
 def run(*words):
@@ -47,17 +48,17 @@ def test_the_report_opens_offline_with_the_promise_on_its_first_screen(open_page
     result = pf.backtest(pf.sample_prices().iloc[:600], {"STOCKS": 0.6, "BONDS": 0.4})
     page = open_page(result.report(tmp_path / "report.html", capital=250_000))
     assert page.locator("h2").all_inner_texts() == SECTIONS
-    opening = page.locator("#section-1")
+    first = page.locator("#section-1")
     promised = 250_000 * (result.wealth.iloc[-1] @ [0, 0.9, 0.025])
     for words in ("if the benchmark halves", "It held", f"promised level at {promised:,.0f}"):
-        assert words in opening.inner_text()
-    assert opening.locator(".key li").all_inner_texts() == ["Safe", "Split", "Floor"]
-    chart = opening.locator(".chart").bounding_box()
+        assert words in first.inner_text()
+    assert first.locator(".key li").all_inner_texts() == ["Safe", "Split", "Floor"]
+    chart = first.locator(".chart").bounding_box()
     assert chart["y"] + chart["height"] < 800
     assert "Simulated market" in page.locator("header").inner_text()
     assert page.locator("figure .tag").count() == page.locator(".chart").count() == 13
 
-    opening.locator(".chart").hover()
+    first.locator(".chart").hover()
     values = page.locator(".bk-tooltip-row-value")
     values.first.wait_for()
     date, safe, _, floor = values.all_inner_texts()
@@ -66,7 +67,7 @@ def test_the_report_opens_offline_with_the_promise_on_its_first_screen(open_page
         assert float(shown.rstrip("%")) == pytest.approx(100 * ratio, abs=0.006)
 
     page.set_viewport_size({"width": PHONE[0], "height": PHONE[1]})
-    chart = opening.locator(".chart").bounding_box()
+    chart = first.locator(".chart").bounding_box()
     assert chart["y"] + chart["height"] < PHONE[1]
 
     page.set_viewport_size({"width": DESKTOP[0], "height": DESKTOP[1]})
@@ -110,7 +111,7 @@ def test_a_notebook_shows_the_result_and_its_plot(open_page, tmp_path):  # noqa:
 def test_a_loss_is_stated_as_plainly_as_a_win(learner, tone, word):
     prices = table(FLAT=[1] * 30, UP=1.01 ** np.arange(30), DOWN=0.99 ** np.arange(30))
     result = pf.backtest(prices, {"FLAT": 1}, {learner: 1})
-    figure = blocks(backtest_page(result, 1000), Figures)[0].items[1]
+    figure = blocks([opening(result, 1000)], Figures)[0].items[1]
     gap = result.wealth["safe"].iloc[-1] - 1
     assert (figure.label, figure.tone) == ("Safe against the benchmark", tone)
     assert figure.value.replace("\N{MINUS SIGN}", "-") == f"{gap:+.2%}"
@@ -131,7 +132,7 @@ def test_only_a_promise_that_was_made_and_kept_is_green(crash, settings, tone, w
     result = pf.backtest(
         table(A=[1, 1, 1, 1], B=[1, 1, crash, crash]), {"A": 1}, {"B": 1}, **settings
     )
-    (box,) = [text for text in blocks(backtest_page(result, 1), Text) if words in text.text]
+    (box,) = [text for text in blocks([opening(result, 1)], Text) if words in text.text]
     assert box.tone == tone
 
 
@@ -214,7 +215,7 @@ def test_a_report_does_not_call_a_function_again():
 
 def test_the_verdict_follows_the_promise_and_not_the_learners_ruin():
     result = pf.backtest(table(A=[1, 1, 1], B=[1, 0, 0]), {"A": 1}, {"B": 1})
-    promise, verdict, *_ = blocks(backtest_page(result, 1), Text)
+    promise, verdict, *_ = blocks([opening(result, 1)], Text)
     assert promise.text == result.certificate.promise and verdict.text.startswith("It held")
 
 
@@ -231,7 +232,7 @@ def test_the_code_in_the_report_repeats_the_run():
     plan = pd.DataFrame({"A": [0.6, 0.1], "B": [0.4, 0.9]}, prices.index[[0, 60]])
     result = pf.backtest(prices, plan, pf.Hedge(2), floor=0.8, combiner="anytime:p=1", lag=1)
     scope = {"pf": pf, "prices": prices}
-    exec(blocks(backtest_page(result, 1), Code)[0].text, scope)
+    exec(blocks(backtest_page(result, 1).sections, Code)[0].text, scope)
     pd.testing.assert_frame_equal(scope["result"].wealth, result.wealth)
 
 

@@ -1,6 +1,9 @@
 import math
 import re
+import time
+from concurrent.futures import ThreadPoolExecutor
 from statistics import mean, stdev
+from unittest.mock import Mock
 
 import matplotlib
 import numpy as np
@@ -11,6 +14,7 @@ from matplotlib import pyplot
 
 import portfolio as pf
 from portfolio.cli.main import main
+from portfolio.reports.statistics import load_quantstats
 from tests.markets import random_prices
 from tests.reports.browser import PHONE, browser, open_page  # noqa: F401
 
@@ -57,7 +61,8 @@ def test_the_tearsheet_opens_offline_and_keeps_names_as_text(sheet, open_page): 
     assert NAME in page.locator(".subtitle").inner_text()
 
 
-def test_the_flag_adds_a_tearsheet_in_which_hours_become_days(tmp_path):
+def test_the_flag_adds_a_tearsheet_in_which_hours_become_days(tmp_path, monkeypatch):
+    monkeypatch.setattr(load_quantstats()[0].reports, "_plots", Mock())  # only its tables count
     prices = random_prices(24 * 20, freq="h")
     prices.to_csv(tmp_path / "prices.csv")
     words = ["backtest", tmp_path / "prices.csv", "--tearsheet", "--no-report", "--out", tmp_path]
@@ -73,3 +78,20 @@ def test_prices_without_dates_are_refused_and_nothing_is_written(tmp_path):
     with pytest.raises(pf.DataError, match="needs dates"):
         result.save(tmp_path, tearsheet=True)
     assert not list(tmp_path.iterdir())
+
+
+def test_sheets_drawn_at_once_leave_quantstats_as_it_was(tmp_path, monkeypatch):
+    quantstats = load_quantstats()[0]
+    cagr, drawing, most = quantstats.stats.cagr, [], []
+
+    def draw(*_, output, **__):
+        drawing.append(output)
+        time.sleep(0.1)
+        most.append(len(drawing))
+        drawing.remove(output)
+        output.write_text("")
+
+    monkeypatch.setattr(quantstats.reports, "html", draw)
+    with ThreadPoolExecutor(2) as threads:
+        list(threads.map(pf.backtest(random_prices()).tearsheet, [tmp_path / "a", tmp_path / "b"]))
+    assert most == [1, 1] and quantstats.stats.cagr is cagr

@@ -89,6 +89,16 @@ def test_the_best_setting_is_chosen_on_earlier_rows_and_scored_on_later():
         assert chosen["later_gain"] < 0 < chosen["earlier_gain"]
 
 
+def test_no_change_to_the_later_rows_sways_the_choice():
+    prices, grid = with_gaps(), {"learner": "ogd,pamr,olmar", "floor": [0.7, 0.9]}
+    chosen = pf.sweep(prices, **grid).choice.iloc[0]
+    later = prices.index > chosen["cut"]
+    prices.loc[later] *= walk(later.sum(), seed=1).to_numpy() / 100
+    prices.iloc[-40:, 0] = np.nan
+    again, known = pf.sweep(prices, **grid).choice.iloc[0], ["name", "cut", "earlier_gain"]
+    assert again[known].equals(chosen[known]) and again["later_gain"] != chosen["later_gain"]
+
+
 def test_starts_are_spread_over_the_history_and_a_horizon_makes_them_equally_long():
     prices = walk(401)
 

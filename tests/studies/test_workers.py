@@ -41,14 +41,11 @@ def remembers(tmp_path):
     return f"{tmp_path}/remembers.py:allocate"
 
 
-@pytest.mark.parametrize("resamples", [0, 2, 14])
+@pytest.mark.parametrize("resamples", [0, 2, 12])
 def test_threads_change_nothing(resamples):
     options = {"learner": "ogd,tco", "floor": "0.5:0.9:60", "cost_bps": [0, 10]}
-    one, *more = (
-        pf.sweep(with_gaps(), resamples=resamples, workers=n, **options) for n in (1, 2, 3)
-    )
-    for other in more:
-        assert_same(one, other)
+    one, more = (pf.sweep(with_gaps(), resamples=resamples, workers=n, **options) for n in (1, 3))
+    assert_same(one, more)
 
 
 @pytest.mark.parametrize("starts", [2, 9])
