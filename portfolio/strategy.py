@@ -2,14 +2,15 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
-from typing import ClassVar
+from dataclasses import dataclass, replace
+from typing import ClassVar, Self
 
 import numpy as np
 
-from portfolio.arrays import Floats, State
+from portfolio.arrays import Flags, Floats, State
+from portfolio.compiled import in_place_kernel
 from portfolio.errors import StrategyError
-from portfolio.market.panel import Panel
+from portfolio.market.panel import CASH, Panel
 from portfolio.market.rows import Rows
 
 SUM_TOLERANCE = 1e-5
@@ -28,6 +29,25 @@ class Setup:
     lag: int = 0
     future: Rows | None = None
     """Every row of the run, given only to a strategy that declares `sees_future`."""
+    spare_cash: bool = False
+    """Whether the last asset is CASH that was added only for strategies that can ask for it."""
+
+    def shown_to(self, strategy: "Strategy") -> Self:
+        """A copy without what is hidden from this strategy: the future, and spare cash.
+
+        So what an equal-weight policy holds does not depend on the strategies that run beside it.
+        """
+        future = self.future if strategy.sees_future else None
+        if not self.spare_cash or strategy.may_name_cash or CASH in strategy.named_assets():
+            return replace(self, weights=self.weights.copy(), future=future)
+        return replace(
+            self,
+            assets=self.assets[:-1],
+            weights=self.weights[:-1] / (1 - self.weights[-1]),
+            costs=self.costs[:-1],
+            future=None if future is None else future.narrowed(len(self.assets) - 1),
+            spare_cash=False,
+        )
 
 
 class Strategy(ABC):
@@ -90,3 +110,40 @@ def checked_weights(weights: Floats, assets: Sequence[str], source: str) -> Floa
         raise StrategyError(f"{source}: the weights sum to {total:.10g}, not 1 or 100; {advice}")
     scaled: Floats = np.maximum(weights, 0) / total
     return scaled
+
+
+def proposals_of(strategy: Strategy, state: State, rows: Rows, width: int, who: str) -> Floats:
+    """Show a strategy the first `width` assets of these rows, and check what it proposes.
+
+    The table covers all assets, with zeros on the rows that are not due. `who` opens a message.
+    """
+    shown = rows.narrowed(width)
+    proposals = np.require(strategy.advance(state, shown), float, ["C", "W"])
+    if proposals.shape != shown.relatives.shape:
+        raise StrategyError(
+            f"{who} must propose a table of shape {shown.relatives.shape}, not {proposals.shape}"
+        )
+    row = _keep_due(proposals, rows.due)
+    if row >= 0:
+        source = f"{who} on {rows.when(row)}"
+        checked_weights(proposals[row], shown.assets, source)
+        raise StrategyError(f"{source}: a Strategy's proposals must sum to 1, not 100")
+    hidden = rows.relatives.shape[1] - width
+    return np.hstack([proposals, np.zeros((len(rows), hidden))]) if hidden else proposals
+
+
+@in_place_kernel
+def _keep_due(proposals: Floats, due: Flags) -> int:
+    """Blank the proposals that are not due; return the first invalid row of the rest, or -1."""
+    for t in range(len(proposals)):
+        total, shorts = 0.0, 0
+        if due[t]:
+            for i in range(proposals.shape[1]):
+                total += proposals[t, i]
+                shorts += proposals[t, i] < 0
+        else:
+            for i in range(proposals.shape[1]):
+                proposals[t, i] = 0.0
+        if shorts or not (total == 0 or abs(total - 1) <= SUM_TOLERANCE):
+            return t
+    return -1

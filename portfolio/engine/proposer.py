@@ -5,11 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from portfolio.arrays import Flags, Floats, State
-from portfolio.compiled import in_place_kernel
 from portfolio.engine.schedule import no_period_yet, period_starts
-from portfolio.errors import StrategyError
 from portfolio.market.rows import Rows
-from portfolio.strategy import SUM_TOLERANCE, Setup, Strategy, checked_weights
+from portfolio.strategy import Setup, Strategy, proposals_of
 
 
 @dataclass(eq=False)
@@ -39,20 +37,8 @@ class Proposer:
 
     def propose(self, rows: Rows, due: Flags) -> Floats:
         """Show the strategy these rows; return its checked proposals, with zeros where not due."""
-        shown = replace(rows.narrowed(self.width), due=due)
-        proposals = np.require(self.strategy.advance(self.state, shown), float, ["C", "W"])
-        if proposals.shape != shown.relatives.shape:
-            raise StrategyError(
-                f"the {self.role} must propose a table of shape {shown.relatives.shape}, "
-                f"not {proposals.shape}"
-            )
-        row = _keep_due(proposals, due)
-        if row >= 0:
-            source = f"the {self.role} on {rows.when(row)}"
-            checked_weights(proposals[row], shown.assets, source)
-            raise StrategyError(f"{source}: a Strategy's proposals must sum to 1, not 100")
-        hidden = rows.relatives.shape[1] - self.width
-        return np.hstack([proposals, np.zeros((len(rows), hidden))]) if hidden else proposals
+        rows = replace(rows, due=due)
+        return proposals_of(self.strategy, self.state, rows, self.width, f"the {self.role}")
 
     def delay(self, proposals: Floats) -> Floats:
         """Put proposals in the queue, and take out those that reach the market on these rows."""
@@ -61,20 +47,3 @@ class Proposer:
         queue = np.concatenate([self.timing["queue"], proposals])
         self.timing["queue"] = queue[len(proposals) :]
         return queue[: len(proposals)]
-
-
-@in_place_kernel
-def _keep_due(proposals: Floats, due: Flags) -> int:
-    """Blank the proposals that are not due; return the first invalid row of the rest, or -1."""
-    for t in range(len(proposals)):
-        total, shorts = 0.0, 0
-        if due[t]:
-            for i in range(proposals.shape[1]):
-                total += proposals[t, i]
-                shorts += proposals[t, i] < 0
-        else:
-            for i in range(proposals.shape[1]):
-                proposals[t, i] = 0.0
-        if shorts or not (total == 0 or abs(total - 1) <= SUM_TOLERANCE):
-            return t
-    return -1

@@ -5,7 +5,6 @@ A backtest, a sweep and a live account are all this one object, fed longer or sh
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -169,22 +168,24 @@ class Simulation:
     def _start(
         self, role: str, strategy: Strategy, schedule: str, weights: Floats | None, first: int
     ) -> Proposer:
-        # Added cash is hidden from a strategy that has no word of it, so that the choice of
-        # learner cannot change what an equal-weight benchmark holds.
         panel, settings = self.panel, self.settings
-        knows_cash = CASH in strategy.named_assets() or strategy.may_name_cash
-        if weights is not None:
-            knows_cash |= CASH in settings.benchmark.named_assets() or weights[-1] > 0
-        width = len(panel.assets) if knows_cash else self._given_assets
-        start = np.full(width, 1 / width) if weights is None else weights[:width].copy()
-        setup = Setup(panel.assets[:width], start, self.rules.costs[:width], settings.lag)
+        assets, future = len(panel.assets), None
+        spare_cash = assets > self._given_assets
+        if weights is None:
+            weights = np.full(assets, 1 / assets)
+        elif weights[-1] > 0 or CASH in settings.benchmark.named_assets():
+            spare_cash = False  # a learner may hold whatever its benchmark does
         if strategy.sees_future:
-            market = start_market(len(panel.assets))
             future = read_rows(
-                market, panel, first, len(panel), settings.stale_after, settings.recovery
+                start_market(assets),
+                panel,
+                first,
+                len(panel),
+                settings.stale_after,
+                settings.recovery,
             )
-            setup = replace(setup, future=future.narrowed(width))
-        return Proposer.start(role, strategy, schedule, setup, len(panel.assets))
+        setup = Setup(panel.assets, weights, self.rules.costs, settings.lag, future, spare_cash)
+        return Proposer.start(role, strategy, schedule, setup.shown_to(strategy), assets)
 
 
 def _terms(settings: Settings) -> tuple[float, ...]:

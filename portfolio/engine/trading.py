@@ -20,8 +20,8 @@ from portfolio.engine.books import (
     SHARE,
     TO_AIM,
 )
-from portfolio.engine.costs import trade, value_after_costs
 from portfolio.engine.guard import NEGLIGIBLE, guarded_share, surplus, worst_shortfall
+from portfolio.market.costs import trade, value_after_costs
 
 
 @inner

@@ -7,18 +7,19 @@ best member's by at most ln K.
 
 import math
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from portfolio.arrays import Flags, Floats, State
 from portfolio.compiled import in_place_kernel, inner
-from portfolio.errors import SettingError, StrategyError, require_number
-from portfolio.market.panel import CASH, Panel
+from portfolio.errors import SettingError, require_number
+from portfolio.market.costs import value_after_costs
+from portfolio.market.panel import Panel
 from portfolio.market.rows import Rows
 from portfolio.online.simplex import normalise, total
-from portfolio.strategy import SUM_TOLERANCE, Setup, Strategy, checked_weights
+from portfolio.strategy import Setup, Strategy, proposals_of
 
 _MOST_MEMBERS = 1000
 _NOTHING = 1e-290
@@ -84,30 +85,17 @@ class Ensemble(Strategy):
             "costs": setup.costs.copy(),
             "invested": np.zeros(1, bool),
             "widths": np.empty(count, np.int64),
-            "aims": np.tile(setup.weights, (count, 1)),
-            "holdings": np.tile(setup.weights, (count, 1)),
+            "aims": np.zeros((count, assets)),
+            "holdings": np.zeros((count, assets)),
             "log_wealth": np.zeros((count, 1)),
             "queues": np.zeros((count, setup.lag, assets)),
         }
         for k, member in enumerate(self.members):
-            own = self._setup_of(member, setup)
-            state["widths"][k] = len(own.assets)
+            own = setup.shown_to(member)
+            state["widths"][k] = width = len(own.assets)
+            state["aims"][k, :width] = state["holdings"][k, :width] = own.weights
             state |= {f"{k}.{key}": array for key, array in member.start(own).items()}
         return state
-
-    def _setup_of(self, member: Strategy, setup: Setup) -> Setup:
-        """Cash that is there only for another member's sake is hidden from this one."""
-        weights, future = setup.weights, setup.future if member.sees_future else None
-        benchmark_holds_cash = weights[-1] > 0 and np.ptp(weights) > 0
-        if _knows_cash(member) or not _knows_cash(self) or benchmark_holds_cash or len(weights) < 2:
-            return replace(setup, weights=weights.copy(), future=future)
-        return replace(
-            setup,
-            assets=setup.assets[:-1],
-            weights=weights[:-1] / weights[:-1].sum(),
-            costs=setup.costs[:-1],
-            future=None if future is None else future.narrowed(len(weights) - 1),
-        )
 
     def advance(self, state: State, rows: Rows) -> Floats:
         mix, trading = np.zeros_like(rows.relatives), np.zeros(len(rows), bool)
@@ -120,13 +108,14 @@ class Ensemble(Strategy):
             relatives[:1] = 1.0
         market = relatives, rows.listed[first:], rows.tradable[first:], state["costs"]
         totals = mix[first:], np.full(len(relatives), -math.inf), trading[first:]
+        work = np.empty((2, len(rows.assets)))
         for k, table in enumerate(self._members_proposals(state, rows)):
             orders = proposals = table[first:]
             if state["queues"].size:
                 queue = np.concatenate([state["queues"][k], proposals])
                 orders, state["queues"][k] = queue[: len(proposals)], queue[len(proposals) :]
             account = state["aims"][k], state["holdings"][k], state["log_wealth"][k]
-            _follow(*market, proposals, orders, *account, float(self.eta), *totals)
+            _follow(*market, proposals, orders, *account, float(self.eta), *totals, work)
         # Where every member holds, so does the ensemble.
         scale = np.divide(1, mix.sum(axis=1), out=np.zeros(len(rows)), where=trading)
         mix *= scale[:, None]
@@ -139,34 +128,10 @@ class Ensemble(Strategy):
             number, _, own_key = key.partition(".")
             states[int(number)][own_key] = state.pop(key)
         for k, (member, own) in enumerate(zip(self.members, states, strict=True)):
-            shown = rows.narrowed(int(state["widths"][k]))
-            source = f"member {k + 1} of the ensemble ({member.name})"
-            proposals = _checked(member.advance(own, shown), shown, source)
+            who = f"member {k + 1} of the ensemble ({member.name})"
+            proposals = proposals_of(member, own, rows, int(state["widths"][k]), who)
             state |= {f"{k}.{key}": array for key, array in own.items()}
-            hidden = len(rows.assets) - len(shown.assets)
-            yield np.pad(proposals, ((0, 0), (0, hidden))) if hidden else proposals
-
-
-def _knows_cash(strategy: Strategy) -> bool:
-    return strategy.may_name_cash or CASH in strategy.named_assets()
-
-
-def _checked(proposals: Floats, rows: Rows, source: str) -> Floats:
-    """A member's proposals where they are due. In the mix, a faulty one could pass unseen."""
-    if np.shape(proposals) != rows.relatives.shape:
-        raise StrategyError(
-            f"{source} must propose a table of shape {rows.relatives.shape}, "
-            f"not {np.shape(proposals)}"
-        )
-    proposals = np.require(proposals, float, ["C", "W"])
-    proposals[~rows.due] = 0.0
-    totals = proposals.sum(axis=1)
-    valid = (totals == 0) | (abs(totals - 1) <= SUM_TOLERANCE)
-    if not valid.all() or proposals.min(initial=0) < 0:
-        row = int(np.argmin(valid & (proposals >= 0).all(axis=1)))
-        checked_weights(proposals[row], rows.assets, f"{source} on {rows.when(row)}")
-        raise StrategyError(f"{source} on {rows.when(row)}: proposals must sum to 1, not 100")
-    return proposals
+            yield proposals
 
 
 @in_place_kernel
@@ -184,6 +149,7 @@ def _follow(
     mix: Floats,
     top: Floats,
     trading: Flags,
+    work: Floats,
 ) -> None:
     """Add one member to the mix, whose rows are scaled by exp(-top).
 
@@ -197,7 +163,7 @@ def _follow(
             aim[i] = (proposals[t, i] if proposed else aim[i] * relatives[t, i]) * listed[t, i]
             holdings[i] *= relatives[t, i]
         _rescale(aim, listed[t])
-        _trade(holdings, orders[t], listed[t], tradable[t], costs)
+        _trade(holdings, orders[t], listed[t], tradable[t], costs, work)
         log_wealth[0] += math.log(_rescale(holdings, listed[t]))
 
         score = eta * log_wealth[0]
@@ -209,7 +175,9 @@ def _follow(
 
 
 @inner
-def _trade(holdings: Floats, order: Floats, listed: Flags, tradable: Flags, costs: Floats) -> None:
+def _trade(
+    holdings: Floats, order: Floats, listed: Flags, tradable: Flags, costs: Floats, work: Floats
+) -> None:
     """Trade to an order. Without one, spread what has been delisted over the rest."""
     stranded = 0.0
     for i in range(len(holdings)):
@@ -219,17 +187,13 @@ def _trade(holdings: Floats, order: Floats, listed: Flags, tradable: Flags, cost
     mass = _mass(target, tradable)
     if mass <= _NOTHING or not (ordered or stranded > 0):
         return
-    value = left = _mass(holdings, tradable) + stranded
-    for _ in range(50):  # each pass shrinks the error by a factor of the cost
-        paid, scale = 0.0, left / mass
-        for i in range(len(holdings)):
-            change = scale * target[i] * tradable[i] - holdings[i]
-            paid += costs[i] * abs(change) * (listed[i] == tradable[i])
-        error, left = abs(value - paid - left), value - paid
-        if error <= 1e-13 * value:
-            break
+    free, weights = work[0], work[1]
     for i in range(len(holdings)):
-        holdings[i] = left / mass * target[i] if tradable[i] else holdings[i] * listed[i]
+        free[i] = holdings[i] * (listed[i] == tradable[i])  # all but what is halted
+        weights[i] = target[i] * tradable[i] / mass
+    left = value_after_costs(free, total(free), weights, costs)
+    for i in range(len(holdings)):
+        holdings[i] = holdings[i] - free[i] + left * weights[i]
 
 
 @inner

@@ -7,11 +7,11 @@ import numpy as np
 from portfolio.arrays import Flags, Floats, Ints, State
 from portfolio.display import track
 from portfolio.engine.books import BENCHMARK, BENCHMARK_SCALE, LEARNER, LEARNER_SCALE, SAFE, Trace
-from portfolio.engine.costs import value_after_costs
 from portfolio.engine.proposer import Proposer
 from portfolio.engine.settings import Settings
 from portfolio.engine.simulation import Simulation
 from portfolio.errors import DataError, StrategyError
+from portfolio.market.costs import value_after_costs
 from portfolio.market.panel import Panel
 from portfolio.market.rows import Rows
 

@@ -126,3 +126,18 @@ def test_nothing_drifts_during_a_warm_up(spec):
     rows.due[:-1] = False
     strategy.advance(state, rows.part(0, 50))
     np.testing.assert_allclose(strategy.advance(state, rows.part(50, 120))[-1], first)
+
+
+@pytest.mark.parametrize(
+    ("columns", "benchmark"),
+    [
+        (["A", "B", "CASH"], BENCHMARK),  # cash with prices of its own
+        (["A", "B", "C"], dict.fromkeys(["A", "B", "C", "CASH"], 25)),
+        (["A", "B", "C"], {"A": 60, "B": 40, "CASH": 0}),
+        (["A", "B", "C"], BENCHMARK),
+    ],
+)
+def test_a_member_sees_cash_just_where_it_would_alone(columns, benchmark):
+    prices, members = random_prices(assets=3).set_axis(columns, axis=1), ["equal", {"CASH": 1}]
+    mean = np.mean([wealth(prices, member, benchmark, cost_bps=0) for member in members], axis=0)
+    np.testing.assert_allclose(wealth(prices, pf.Ensemble(members), benchmark, cost_bps=0), mean)
