@@ -10,7 +10,7 @@ import click
 
 from portfolio.cli.price_options import PriceSource, price_options
 from portfolio.display import notify
-from portfolio.errors import PortfolioError, SettingError
+from portfolio.errors import DataError, PortfolioError, SettingError
 
 if TYPE_CHECKING:
     from portfolio.reports.account import Rebalance
@@ -22,6 +22,11 @@ _INPUTS = [
         "--holdings", type=_PATH, metavar="FILE", help="A broker export, or symbol,quantity."
     ),
     click.option("--broker-account", metavar="NUMBER", help="Which, where the file lists several."),
+    click.option(
+        "--holdings-decimal",
+        type=click.Choice(["point", "comma"], case_sensitive=False),
+        help="How to read 1,234 in the holdings, where the file does not show it.",
+    ),
     click.option(
         "--prices",
         type=_PATH,
@@ -64,6 +69,7 @@ class RunOptions:
 
     holdings: Path | None
     broker_account: str | None
+    holdings_decimal: str | None
     prices: tuple[Path, ...]
     traded: tuple[Path, ...]
     date: str | None
@@ -87,15 +93,21 @@ class RunOptions:
         if source.input != "prices" and not self.traded:
             raise SettingError(f"{source.input} cannot size orders; add closes with --traded FILE")
         if self.out is not None:
-            if self.out.resolve() in {p.resolve() for p in (account, self.holdings, *self.prices)}:
+            files = (account, self.holdings, *self.prices, *self.traded)
+            if self.out.resolve() in {file.resolve() for file in files}:
                 raise SettingError(f"--out {self.out} is one of this run's inputs")
             require_orders_file(self.out, self.overwrite)
-        holdings = read_holdings(self.holdings, account=self.broker_account, decimal=source.decimal)
+        try:
+            holdings = read_holdings(
+                self.holdings, account=self.broker_account, decimal=self.holdings_decimal
+            )
+        except DataError as error:  # the table reader advises the option that it has for prices
+            raise DataError(str(error).replace(" --decimal ", " --holdings-decimal ")) from error
         prices = source.load(self.prices)
         assert prices is not None
         if self.traded:
-            files = PriceSource(date_order=source.date_order, decimal=source.decimal)
-            traded = files.load(self.traded, adjusted=False)
+            spelling = PriceSource(date_order=source.date_order, decimal=source.decimal)
+            traded = spelling.load(self.traded, adjusted=False)
         else:
             traded = source.load(self.prices, adjusted=False)
         for notice in prices.attrs.pop("notices", ()):

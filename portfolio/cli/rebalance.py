@@ -16,7 +16,7 @@ TRADE_DUE = 3
 @click.option("--deposit", type=float, metavar="MONEY", help="Paid in, and shown in the holdings.")
 @click.option("--withdraw", type=float, metavar="MONEY", help="To be raised, then taken out.")
 @click.option("--withdrawn", type=float, metavar="MONEY", help="Taken out already.")
-@click.option("--accept-change", is_flag=True, help="Count an unexplained change as a return.")
+@click.option("--accept-change", is_flag=True, help="Take an unexplained change as real.")
 @click.option("--dry-run", is_flag=True, help="Save nothing in the account.")
 @click.option("--check", is_flag=True, help=f"A dry run that exits {TRADE_DUE} if a trade is due.")
 @click.option("--undo", is_flag=True, help="Take back the last run.")
@@ -33,8 +33,12 @@ def rebalance(
 
     if undo:
         _refuse_other_options()
-        run = Account(account).undo().summary()
-        click.echo(f"Took back run {run['run']:,}, of {run['date']}. Do not place its orders.")
+        run = Account(account).undo()
+        click.echo(
+            f"Took back run {run.number:,}, of {run.summary()['date']}. Do not place its orders."
+        )
+        if run.flows:
+            click.echo(f"It declared {run.flows}: declare again any money that did move.")
         return
     opened = Account(account)
     result = opened.rebalance(dry_run=dry_run or check, **keywords, **options.load(account))

@@ -2,14 +2,15 @@
 
 import json
 import os
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
+from itertools import compress
 from pathlib import Path
-from typing import Any, Generic, Self, TypeAlias, TypeVar
+from typing import Any, Generic, Literal, Self, TypeAlias, TypeVar
 
-import numpy as np
 import pandas as pd
 
-from portfolio.arrays import State
+from portfolio.arrays import Flags, State
 from portfolio.engine.certificate import promise_in_words
 from portfolio.engine.listings import some
 from portfolio.engine.settings import Settings
@@ -131,26 +132,29 @@ class SavedAccount(Generic[RunType]):
         halted: assets that really have no price today.
         rules: `AccountRules` for this run, and with `remember` for later ones too.
         """
-        declared = {"deposit": deposit, "withdraw": withdraw, "withdrawn": withdrawn}
-        flows = Flows(**{name: amount for name, amount in declared.items() if amount is not None})
+        given = {"deposit": deposit, "withdraw": withdraw, "withdrawn": withdrawn}
+        declared = {name: amount for name, amount in given.items() if amount is not None}
+        flows = Flows(**declared)
         holdings, notices = _read(holdings), list(getattr(prices, "attrs", {}).get("notices", ()))
-        with transaction(self.path, "read" if dry_run else "write") as store:
-            store.verify()
-            self.definition = store.definition()
+        with self._verified("read" if dry_run else "write") as store:
             last, *earlier = store.latest(2)
             saved_rules = AccountRules(**last.summary["saved_rules"])
             in_force = saved_rules.changed(rules)
             state = store.state(last.number)
-            gone = set(self.definition["assets"]) - self._listed(state)
+            gone = set(self.definition["assets"]) - self._named(state["market.listed"])
             panel = price_panel(prices, self.definition["columns"], date, in_force.max_age, gone)
 
             previous: Entry | None = last
             if rerun := _is_rerun(panel, last):
                 previous, state = earlier[0] if earlier else None, store.state(last.number - 1)
-                if all(amount is None for amount in declared.values()):
-                    flows = Flows(**{name: last.summary[name] for name in declared})
-                    if flows != Flows():
-                        notices.append(f"Kept from the earlier run for this date: {flows}.")
+                if (before := Flows.of(last.summary)) and not declared:
+                    flows = before
+                    notices.append(f"Kept from the earlier run for this date: {before}.")
+                elif before and before != flows:
+                    notices.append(
+                        f"The earlier run for this date declared {before}. This run's flows "
+                        "replace that, and are not added to it."
+                    )
             if previous is None and flows.arrived:
                 flows = Flows(withdraw=flows.withdraw)
                 notices.append("The promise starts today from these holdings, flows included.")
@@ -167,8 +171,7 @@ class SavedAccount(Generic[RunType]):
 
     def undo(self) -> RunType:
         """Take back the last run, and return it. Orders already placed are not affected."""
-        with transaction(self.path, "write") as store:
-            store.verify()
+        with self._verified("write") as store:
             (last,) = store.latest(1)
             if last.number == 1:
                 raise AccountError(
@@ -183,8 +186,7 @@ class SavedAccount(Generic[RunType]):
 
     @property
     def last_run(self) -> RunType:
-        with transaction(self.path, "read") as store:
-            store.verify()
+        with self._verified("read") as store:
             return self.run_type(store.latest(1)[0], self.definition)
 
     @property
@@ -209,8 +211,7 @@ class SavedAccount(Generic[RunType]):
     @property
     def rules(self) -> AccountRules:
         """The rules that the next run will use unless told otherwise."""
-        with transaction(self.path, "read") as store:
-            store.verify()
+        with self._verified("read") as store:
             return AccountRules(**store.latest(1)[0].summary["saved_rules"])
 
     @property
@@ -234,13 +235,19 @@ class SavedAccount(Generic[RunType]):
                 )
         return Settings.of(**keywords)
 
-    def _entries(self) -> list[Entry]:
-        with transaction(self.path, "read") as store:
+    @contextmanager
+    def _verified(self, mode: Literal["read", "write"]) -> Iterator[Store]:
+        with transaction(self.path, mode) as store:
+            self.definition = store.definition()
             store.verify()
+            yield store
+
+    def _entries(self) -> list[Entry]:
+        with self._verified("read") as store:
             return store.entries()
 
-    def _listed(self, state: State) -> set[str]:
-        return set(np.compress(state["market.listed"], self.definition["assets"]).tolist())
+    def _named(self, chosen: Flags) -> set[str]:
+        return set(compress(self.definition["assets"], chosen))
 
     def _run(
         self,
@@ -258,11 +265,11 @@ class SavedAccount(Generic[RunType]):
         simulation = LiveSimulation.resume(panel, self.settings, state)
         if previous is None:
             simulation.notices += self.definition["first_warnings"]
-        priced_since = panel.frame.columns[np.flatnonzero((panel.values[first + 1 :] > 0).any(0))]
-        require_fresh(panel, {*self._listed(state), *priced_since}, symbol_list(halted))
+        priced_since = compress(self.definition["columns"], (panel.values[first + 1 :] > 0).any(0))
+        expected = {*self._named(state["market.listed"]), *priced_since}
+        require_fresh(panel, expected, symbol_list(halted))
         interval = simulation.advance(first)
-        listed = set(np.compress(simulation.listed, self.definition["assets"]).tolist())
-        snapshot = take_snapshot(panel, holdings, traded, rules, listed)
+        snapshot = take_snapshot(panel, holdings, traded, rules, self._named(simulation.listed))
         runner = Runner(simulation, interval, snapshot, rules, flows, previous, accept_change)
         return simulation, runner.run()
 
@@ -297,10 +304,11 @@ def _opening(
 
 def _require_same_start(store: Store, definition: dict[str, Any]) -> None:
     """`init` may repeat or correct itself, but must never wipe out an account."""
+    stored = store.definition()
     store.verify()
-    if store.definition() != _plain(definition) or store.latest(1)[0].number > 1:
+    if stored != _plain(definition) or store.latest(1)[0].number > 1:
         raise AccountError(
-            f"{store.path} is an account already, begun on {store.definition()['since']}. Use "
+            f"{store.path} is an account already, begun on {stored['since']}. Use "
             "`portfolio rebalance`, or choose another name to start afresh"
         )
 

@@ -1,6 +1,8 @@
 """Money that enters and leaves the account, and the check that nothing else has."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import Any, Self
 
 import numpy as np
 
@@ -28,6 +30,14 @@ class Flows:
         for name, amount in vars(self).items():
             require_number(name, amount, at_least=0)
             object.__setattr__(self, name, float(amount))
+
+    @classmethod
+    def of(cls, summary: Mapping[str, Any]) -> Self:
+        """Those of a run in the ledger."""
+        return cls(**{field.name: summary[field.name] for field in fields(cls)})
+
+    def __bool__(self) -> bool:
+        return any(vars(self).values())
 
     @property
     def arrived(self) -> float:

@@ -1,8 +1,10 @@
 """One run's prices and holdings, checked against each other and against the account."""
 
 import math
+import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from numbers import Real
 from typing import Any
 
@@ -16,6 +18,7 @@ from portfolio.live.rules import AccountRules
 from portfolio.market.panel import CASH, Panel, date_text
 
 _DAY = np.timedelta64(1, "D")
+_MAIN_UNITS = {"GBp": "GBP", "GBX": "GBP", "ZAc": "ZAR", "ILA": "ILS", "USX": "USD"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +31,8 @@ class Snapshot:
     held: Floats
     prices: Floats
     """As traded. A halted asset has its last, one that is gone 0, and CASH 1."""
+    quoted: Floats
+    """The broker's own prices, or NaN."""
 
     @property
     def values(self) -> Floats:
@@ -43,39 +48,48 @@ def price_panel(
 ) -> Panel:
     """The account's columns up to the day of the run. Those of `gone` may be absent."""
     table, today = _dated(prices, "prices"), _day(date)
-    if missing := [name for name in columns if name not in table and name not in gone]:
+    if (currency := prices.attrs.get("currency")) in _MAIN_UNITS:
+        raise DataError(
+            f"the prices are in {currency}, hundredths of the {_MAIN_UNITS[currency]} in which "
+            f"cash is counted. Give --currency {_MAIN_UNITS[currency]}"
+        )
+    known = {*table.assets, *gone}
+    if missing := [name for name in columns if name not in known]:
         raise DataError(
             f"the prices have no column for {some(missing, len(missing))}, which the account "
-            f"trades.{suggestion(missing[0], table.columns)}"
+            f"trades.{suggestion(missing[0], table.assets)}"
         )
-    first = table.index[0]
+    assert table.dates is not None
+    values = _columns_of(table, columns)
     # A row on which only other columns have a price is another market's working day.
-    table = table[table.index < today + _DAY].reindex(columns=list(columns)).dropna(how="all")
-    if table.empty:
+    rows = (table.dates < today.to_datetime64() + _DAY) & ~np.isnan(values).all(axis=1)
+    if not rows.any():
         raise DataError(
-            f"there is no price up to {date_text(today)}; the prices begin on {date_text(first)}"
+            f"there is no price up to {date_text(today)}; the prices begin on {table.when(0)}"
         )
-    last = table.index[-1]
-    if (age := (today - last.normalize()).days) > max_age:
+    dates = pd.DatetimeIndex(table.dates[rows])
+    if (age := (today - dates[-1].normalize()).days) > max_age:
         raise DataError(
-            f"the prices are stale: the last are of {date_text(last)}, {age:,} days before "
+            f"the prices are stale: the last are of {date_text(dates[-1])}, {age:,} days before "
             f"{date_text(today)}. Give fresh prices, or --date for a run in the past "
             f"(--max-age is {max_age})"
         )
-    return Panel.of(table)
+    return Panel.of(pd.DataFrame(values[rows], dates, list(columns), copy=False))
 
 
 def price_columns(prices: pd.DataFrame, unmanaged: Collection[str]) -> list[str]:
     """The assets that a new account will trade."""
-    left_out = {symbol.casefold() for symbol in unmanaged}
-    return [name for name in _dated(prices, "prices").columns if name.casefold() not in left_out]
+    left_out = set(map(_key, unmanaged))
+    names = map(str, _dated(prices, "prices").frame.columns)
+    return [name for name in names if _key(name) not in left_out]
 
 
 def row_of(panel: Panel, date: str) -> int:
     """The row of the last run."""
-    index = panel.frame.index
-    if (row := int(index.get_indexer(pd.Index([pd.Timestamp(date)]))[0])) < 0:
-        lack = "have no row for" if index[0] < pd.Timestamp(date) else "do not reach back to"
+    index, day = panel.frame.index, pd.Timestamp(date)
+    row = int(index.searchsorted(day))
+    if row == len(index) or index[row] != day:
+        lack = "have no row for" if row else "do not reach back to"
         raise DataError(
             f"the prices, which begin on {panel.when(0)}, {lack} the last run, on {date}. Give a "
             "history that includes that day: both ends of a return must come from one table"
@@ -95,7 +109,7 @@ def take_snapshot(
     held, quoted = _quantities(holdings, assets, rules.unmanaged, listed)
     prices = np.append(_traded_prices(panel, traded, assets[:-1]), 1.0)
     prices *= [name in listed or name == CASH for name in assets]
-    snapshot = Snapshot(panel, assets, held, prices)
+    snapshot = Snapshot(panel, assets, held, prices, quoted)
     for i in np.flatnonzero((held > 0) & (prices == 0)):
         if panel.frame[assets[i]].iloc[-1] != 0:
             raise DataError(
@@ -114,12 +128,48 @@ def take_snapshot(
     return snapshot
 
 
+def require_same_units(snapshot: Snapshot, last: Mapping[str, list[float]], growth: Floats) -> None:
+    """Refuse a history restated between pounds and pence since the `last` run's positions.
+
+    It looks like a split, so returns are right; but orders would be out by a factor of 100.
+    """
+    prices, planned = snapshot.prices, np.add(last["held"], last["order"])
+    expected = last["price"] * growth
+    for i in np.flatnonzero((prices > 0) & (expected > 0) & np.isnan(snapshot.quoted)):
+        split = expected[i] / prices[i]
+        shown = 0.5 * split * planned[i] < snapshot.held[i] < 2 * split * planned[i]
+        if 75 < max(split, 1 / split) < 133 and not shown:
+            raise DataError(
+                f"{snapshot.assets[i]} is {prices[i]:,.6g} on {snapshot.date}, but its price at "
+                f"the last run and its return since make it {expected[i]:,.6g}. Is one in pence "
+                "or cents? Give prices in the unit of your cash; if it has split, add "
+                "--accept-change"
+            )
+
+
+def require_new_export(snapshot: Snapshot, last: Mapping[str, list[float]], date: str) -> None:
+    """Refuse the export that the `last` run read, which would have its orders placed twice."""
+    has_quote = ~np.isnan(snapshot.quoted)
+    if not (any(last["order"]) and np.array_equal(snapshot.held, last["held"])):
+        return
+    then, now = (
+        np.abs(snapshot.quoted - prices)[has_quote].sum()
+        for prices in (np.array(last["price"]), snapshot.prices)
+    )
+    if then < now / 4:
+        raise DataError(
+            f"the holdings look like the export of {date} again: they show none of that run's "
+            "orders, and the broker's prices are of that day. Export them afresh; if they are "
+            "current, add --accept-change"
+        )
+
+
 def require_fresh(panel: Panel, expected: Collection[str], halted: Collection[str]) -> None:
     """Refuse a blank last price for an asset that should have one."""
     for name in set(halted) - set(panel.assets):
         hint = suggestion(name, panel.assets)
         raise SettingError(f"halted names {name}, which is not one of the account's assets.{hint}")
-    blank = panel.frame.columns[np.isnan(panel.values[-1])]
+    blank = compress(panel.frame.columns.tolist(), np.isnan(panel.values[-1]))
     if stale := [name for name in blank if name in expected and name not in halted]:
         last = panel.frame[stale[0]].last_valid_index()
         end = "has none at all" if last is None else f"ends on {date_text(last)}"
@@ -130,12 +180,25 @@ def require_fresh(panel: Panel, expected: Collection[str], halted: Collection[st
         )
 
 
-def _dated(table: pd.DataFrame, what: str) -> pd.DataFrame:
+def _dated(table: pd.DataFrame, what: str) -> Panel:
     panel = Panel.of(table)
     if panel.dates is None:
         raise DataError(f"a real account needs {what} with dates")
-    names = [str(label) for label in panel.frame.columns]
-    return pd.DataFrame(panel.values, pd.DatetimeIndex(panel.dates), names, copy=False)
+    return panel
+
+
+def _columns_of(table: Panel, names: Sequence[str]) -> Floats:
+    """The prices of these assets; blank for any that the table lacks."""
+    column_of = dict(zip(table.assets, table.columns.tolist(), strict=True))
+    columns = np.array([column_of.get(name, -1) for name in names], int)
+    values = table.values[:, columns]
+    values[:, columns < 0] = np.nan
+    return values
+
+
+def _key(symbol: str) -> str:
+    """Brokers and vendors write one class of shares as BRK/B, BRK.B, BRK B and BRK-B."""
+    return re.sub(r"[/. ]", "-", symbol.casefold())
 
 
 def _day(date: Any) -> pd.Timestamp:
@@ -150,14 +213,17 @@ def _day(date: Any) -> pd.Timestamp:
 
 def _traded_prices(panel: Panel, traded: pd.DataFrame | None, assets: Sequence[str]) -> Floats:
     """Each asset's price as traded on the last day on which it has an adjusted one; else 0."""
-    adjusted = panel.frame[list(assets)].to_numpy()
+    adjusted = _columns_of(panel, assets)
     rows = len(panel) - 1 - np.isnan(adjusted[::-1]).argmin(axis=0)
     columns = np.arange(len(assets))
     latest: Floats = np.nan_to_num(adjusted[rows, columns])
     if traded is None:
         return latest
-    table = _dated(traded, "traded prices").reindex(panel.frame.index, columns=list(assets))
-    prices: Floats = np.where(latest > 0, table.to_numpy()[rows, columns], 0.0)
+    table = _dated(traded, "traded prices")
+    assert table.dates is not None and panel.dates is not None
+    found = np.searchsorted(table.dates, panel.dates[rows]).clip(max=len(table) - 1)
+    priced = (latest > 0) & (table.dates[found] == panel.dates[rows])
+    prices: Floats = np.where(priced, _columns_of(table, assets)[found, columns], 0.0)
     for i in np.flatnonzero((latest > 0) & ~(prices > 0)).tolist():
         raise DataError(f"there is no traded price for {assets[i]} on {panel.when(rows[i])}")
     return prices
@@ -171,24 +237,24 @@ def _quantities(
         raise DataError(
             f"holdings must be quantities by symbol or the name of a file, not {holdings!r:.60}"
         )
-    position = {name.casefold(): i for i, name in enumerate(assets)}
+    position = {_key(name): i for i, name in enumerate(assets)}
     position |= {name: i for i, name in enumerate(assets)}
-    left_out = {symbol.casefold() for symbol in unmanaged}
+    left_out = set(map(_key, unmanaged))
     for name in assets:
-        if name.casefold() in left_out and (name in listed or name == CASH):
+        if _key(name) in left_out and (name in listed or name == CASH):
             raise SettingError(f"{name} cannot be unmanaged: it is one of the account's assets")
     quotes = holdings.attrs.get("prices", {}) if isinstance(holdings, pd.Series) else {}
     held, quoted = np.full((2, len(assets)), np.nan)
     outside = []
     for label, quantity in holdings.items():
         symbol = str(label)
-        if symbol.casefold() in left_out:
+        if _key(symbol) in left_out:
             continue
         if isinstance(quantity, bool) or not (
             isinstance(quantity, Real) and math.isfinite(quantity)
         ):
             raise DataError(f"the quantity of {symbol} is {quantity!r}, not a number")
-        if (i := position.get(symbol, position.get(symbol.casefold()))) is None:
+        if (i := position.get(symbol, position.get(_key(symbol)))) is None:
             outside += [symbol] if quantity else []
         elif quantity < 0 and assets[i] != CASH:
             raise DataError(f"{symbol} is held short ({quantity:g}); accounts are long-only")

@@ -7,6 +7,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
+from portfolio.live.flows import Flows
 from portfolio.live.store import Entry
 
 Outcome = Literal["saved", "replaced", "unchanged", "dry run", "undone"]
@@ -22,6 +23,7 @@ class Run:
     secured_before, secured_after: the fraction of the benchmark that the holdings keep up with on
         any path of prices: as reported, and once the orders are filled.
     floors_hold: whether the holdings will then meet every position floor.
+    flows: the `deposit`, `withdrawn` and `withdraw` that were declared.
     reasons, warnings: why there are orders or none, and what else the user should know.
     outcome: what became of the run: saved, replaced, unchanged, dry run or undone.
     """
@@ -46,6 +48,7 @@ class Run:
         self.secured_before: float = summary["secured_before"]
         self.secured_after: float = summary["secured_after"]
         self.floors_hold: bool = summary["floors_hold"]
+        self.flows = Flows.of(summary)
         self.reasons: list[str] = summary["reasons"]
         self.warnings: list[str] = summary["warnings"]
         self.cash_after: float = entry.positions["after"][-1]
@@ -82,10 +85,12 @@ class Run:
             "promise": definition["promise"],
             "floor": definition["settings"]["floor"],
             "guard": definition["settings"]["guard"],
+            "renew": definition["settings"]["renew"],
             "void": stored["void"],
             **{name: getattr(self, name) for name in figures.split()},
             "floors_hold": self.floors_hold,
-            **{name: stored[name] for name in ("deposit", "withdrawn", "withdraw", "difference")},
+            **vars(self.flows),
+            "difference": stored["difference"],
             "orders": [dict(zip(ORDER_COLUMNS, row, strict=True)) for row in self._orders()],
             "cash_after": self.cash_after,
             "positions": {

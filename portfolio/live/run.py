@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from portfolio.arrays import Floats
+from portfolio.arrays import Flags, Floats, Ints
 from portfolio.engine.books import (
     BENCHMARK,
     FELL_BEHIND,
@@ -23,7 +23,8 @@ from portfolio.engine.certificate import ROUNDING
 from portfolio.engine.listings import some
 from portfolio.errors import DataError, SettingError
 from portfolio.live.flows import Expectation, Flows, apply_flows, move_money, require_explained
-from portfolio.live.inputs import Snapshot
+from portfolio.live.inputs import Snapshot, require_new_export, require_same_units
+from portfolio.live.overshoot import overshoots
 from portfolio.live.rounding import Desk, choose_orders
 from portfolio.live.rules import AccountRules
 from portfolio.live.simulation import Interval, LiveSimulation
@@ -77,6 +78,11 @@ class Runner:
         orders = self._orders(available, target, owed, scheduled=bool(events & TRADED))
 
         after = self._after(orders)
+        if events & TRADED or orders.any():
+            aims = books.holdings[SAFE], books.holdings[BENCHMARK]
+            self.warnings += overshoots(simulation.settings, self.snapshot.assets, after, *aims)
+        if stuck := self._named(~_each_covers(after, owed.sum(axis=0)) & ~simulation.tradable):
+            self.warnings.append(f"Below the position floor, and halted: {stuck}.")
         summary = {
             "date": self.snapshot.date,
             **vars(flows),
@@ -110,13 +116,18 @@ class Runner:
         number = self.previous.number + 1 if self.previous else 1
         return Entry(number, summary, {name: array.tolist() for name, array in positions.items()})
 
+    def _named(self, chosen: Flags) -> str:
+        """The chosen assets, for a message; empty if there are none."""
+        names = [self.snapshot.assets[i] for i in np.flatnonzero(chosen)]
+        return some(names, len(names)) if names else ""
+
     @property
     def _units(self) -> float:
         """What the flows so far have multiplied the accounts by."""
         return float(self.previous.summary["units"]) if self.previous else 1.0
 
     @cached_property
-    def _tradable(self) -> Any:
+    def _tradable(self) -> Ints:
         return np.flatnonzero(self.simulation.tradable[:-1])
 
     @cached_property
@@ -143,10 +154,10 @@ class Runner:
         return Expectation(before, np.array(positions["after"]), self.interval.growth, years)
 
     @cached_property
-    def _unfilled(self) -> list[str]:
+    def _unfilled(self) -> str:
         """The assets whose last orders the holdings do not show in full."""
         if self.previous is None:
-            return []
+            return ""
         positions, snapshot = self.previous.positions, self.snapshot
         orders, growth = np.array(positions["order"]), self.interval.growth[-1]
         # Dividends paid in cash change the value; splits and reinvested ones, the quantity.
@@ -156,17 +167,18 @@ class Runner:
         missed &= np.abs(snapshot.values - planned) > _FILLED * (
             np.abs(orders) * price + split * planned
         )
-        unfilled = missed & (orders != 0) & self.simulation.tradable
-        return [snapshot.assets[i] for i in np.flatnonzero(unfilled)]
+        return self._named(missed & (orders != 0) & self.simulation.tradable)
 
     def _check_value(self, previous: Entry) -> None:
         if not self.accept_change:
+            require_same_units(self.snapshot, previous.positions, self.interval.growth[-1])
+            require_new_export(self.snapshot, previous.positions, previous.summary["date"])
             values, raised = self.snapshot.values, previous.summary["withdraw"]
             require_explained(self._expectation, values, self.flows, raised, self.rules.tolerance)
-        if unfilled := self._unfilled:
+        if self._unfilled:
             self.warnings.append(
                 f"The holdings differ from what the orders of {previous.summary['date']} should "
-                f"have left, in {some(unfilled, len(unfilled))}; the promise does not cover that. "
+                f"have left, in {self._unfilled}; the promise does not cover that. "
                 "If the holdings are out of date, export them again and rerun BEFORE you trade."
             )
 
@@ -266,8 +278,8 @@ class Runner:
             chosen = choose_orders(self._desk, target[movable], benchmark, learner, keep)
             orders[self._tradable] = chosen
         if not (covered or needed) and (rules.band or not scheduled):
-            low = [self.snapshot.assets[i] for i in np.flatnonzero(~_each_covers(held, floors))]
-            self.reasons.append(f"Below the position floor: {some(low, len(low))}.")
+            low = self._named(~_each_covers(held, floors))
+            self.reasons.append(f"Below the position floor: {low}.")
         after = self._after(orders)
         if not (scheduled or needed or self._unfilled or _covers(after, floors)):
             # Where the floors are out of reach, only a better floor is worth a trade of its own.
@@ -318,11 +330,13 @@ class Runner:
 
 def secured_floor(held: Floats, benchmark: Floats) -> float:
     """The fraction of the benchmark that these holdings keep up with, whatever prices do."""
+    if held[-1] < -ROUNDING * held.sum():  # a debt stays as it is however far prices fall
+        return 0.0
     counted = benchmark > ROUNDING * benchmark.sum()
     return max(float((held[counted] / benchmark[counted]).min()), 0.0) if counted.any() else 1.0
 
 
-def _each_covers(held: Floats, floors: Floats) -> Any:
+def _each_covers(held: Floats, floors: Floats) -> Flags:
     return held >= floors - ROUNDING * held.sum()
 
 

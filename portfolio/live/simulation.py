@@ -37,12 +37,10 @@ _ONE_ROW = np.ones(1, dtype=bool)
 class Interval(NamedTuple):
     """The rows since the last run."""
 
-    first: int
-    """The panel's row of the last run."""
     growth: Floats
     """Rows x assets: what 1 held at the last run was worth, from that row to the present one."""
     trace: Trace
-    """For the rows after the first."""
+    """For the rows after that of the last run."""
 
 
 class LiveSimulation(Simulation):
@@ -149,7 +147,7 @@ class LiveSimulation(Simulation):
             self.notices += rows.notices
         self.listed = self.market["last_price"] > 0
         self.tradable = self.listed & (self.market["rows_missing"] == 0)
-        return Interval(first, growth, trace)
+        return Interval(growth, trace)
 
     def invest_deposit(self, before: Floats) -> None:
         """Have the benchmark and the learner spend new cash on more of what they held `before`.

@@ -72,20 +72,19 @@ class Store:
                 f"this one reads up to format {FORMAT}. Upgrade to open it"
             )
         if formats != [FORMAT]:
-            raise self.damaged("its settings are missing")
+            raise _damaged(self.path, "its settings are missing")
         ((_, text),) = self._rows("account")
         definition: dict[str, Any] = json.loads(text)
         return definition
 
     def verify(self) -> None:
         """Refuse a file with damage anywhere, not only in what this run reads."""
-        self.definition()
         if self._execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
-            raise self.damaged("SQLite's own check fails")
+            raise _damaged(self.path, "SQLite's own check fails")
         numbers = [row[0] for row in self._rows("runs")]
         states, latest = [row[0] for row in self._rows("state")], len(numbers)
         if numbers != list(range(1, latest + 1)) or states[-2:] != [latest - 1, latest]:
-            raise self.damaged("a run is missing")
+            raise _damaged(self.path, "a run is missing")
 
     def latest(self, count: int) -> list[Entry]:
         """The last runs, newest first."""
@@ -126,9 +125,6 @@ class Store:
         self._execute("DELETE FROM runs WHERE number = ?", (run,))
         self._execute("DELETE FROM state WHERE run = ?", (run,))
 
-    def damaged(self, how: str) -> AccountError:
-        return _damaged(self.path, how)
-
     def _entries(self, clause: str) -> list[Entry]:
         rows = self._rows("runs", clause)
         return [Entry(number, json.loads(one), json.loads(two)) for number, one, two in rows]
@@ -140,7 +136,7 @@ class Store:
     def _rows(self, table: str, clause: str = "") -> Iterator[tuple[Any, ...]]:
         for row in self._execute(f"SELECT * FROM {table} {clause}"):
             if _checksum(row[:-1]) != row[-1]:
-                raise self.damaged(f"a row of its table {table} does not match its checksum")
+                raise _damaged(self.path, f"a row of its table {table} does not match its checksum")
             yield row[:-1]
 
 
@@ -149,6 +145,8 @@ def transaction(path: Path, mode: Literal["read", "write", "create"]) -> Iterato
     """Open the file. Changes are kept only if the block succeeds; writers take turns."""
     if mode != "create" and not path.is_file():
         raise AccountError(f"there is no account {path}; `portfolio init` starts one")
+    if not path.parent.is_dir():
+        raise AccountError(f"cannot create {path}: there is no folder {path.parent}")
     # Even a reader may write: it rolls back what a killed run left behind.
     address = f"{path.absolute().as_uri()}?mode={'rwc' if mode == 'create' else 'rw'}"
     try:

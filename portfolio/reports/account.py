@@ -13,9 +13,6 @@ from portfolio.live.record import ORDER_COLUMNS, Run, history_of, ledger_of
 from portfolio.reports.account_text import closest_approach, run_text, status_text
 from portfolio.reports.summary import plain_data
 
-_ORDERS_HEADER = ",".join(ORDER_COLUMNS)
-_LEDGER_HEADER = "Date,safe,benchmark,learner,promised,cushion,flow,"
-
 
 class Rebalance(Run):
     """What `Account.rebalance` returns: the figures of a `Run`, and their presentation."""
@@ -61,8 +58,9 @@ class Account(SavedAccount[Rebalance]):
 
     def save_ledger(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Write the ledger as CSV."""
-        _require_ours(path, overwrite, _LEDGER_HEADER, "ledger")
-        write_csv(self.ledger, path)
+        ledger = self.ledger
+        _require_ours(path, overwrite, ["Date", *ledger.columns], "ledger")
+        write_csv(ledger, path)
 
     def report(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> Path:
         """Write the report: one HTML file that opens offline."""
@@ -78,14 +76,17 @@ class Account(SavedAccount[Rebalance]):
 
 def require_orders_file(path: str | os.PathLike[str], overwrite: bool) -> None:
     """Refuse a path that holds anything but earlier orders, unless told to overwrite it."""
-    _require_ours(path, overwrite, f"{_ORDERS_HEADER}{os.linesep}", "file of orders")
+    _require_ours(path, overwrite, ORDER_COLUMNS, "file of orders")
 
 
-def _require_ours(path: str | os.PathLike[str], overwrite: bool, header: str, what: str) -> None:
+def _require_ours(
+    path: str | os.PathLike[str], overwrite: bool, columns: list[str], what: str
+) -> None:
+    """A file is ours while its header is as we wrote it: a column of notes makes it the user's."""
     target = Path(path)
     _refuse_database(target)
     start = _start_of(target)
-    if start and not overwrite and not start.startswith(header.encode()):
+    if start and not overwrite and not start.startswith(f"{','.join(columns)}\n".encode()):
         raise PortfolioError(
             f"{target} exists, and is not an earlier {what}; choose another name, or replace it "
             "with --overwrite (overwrite=True in Python)"
@@ -105,6 +106,6 @@ def _start_of(target: Path) -> bytes:
         raise PortfolioError(f"{target} is a folder or a device; name a file")
     try:
         with target.open("rb") as file:
-            return file.read(100)
+            return file.read(1000)
     except OSError as error:
         raise PortfolioError(f"cannot write {target}: {error.strerror}") from error

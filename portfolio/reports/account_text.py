@@ -78,14 +78,21 @@ def alerts(run: dict[str, Any]) -> list[str]:
 def secured(run: dict[str, Any]) -> str:
     """The floor that the real holdings secure, before and after the orders."""
     before, after = (_floor(run[name]) for name in ("secured_before", "secured_after"))
+    renewed = ", measured from the promise's last renewal," if run["renew"] else ""
+    of_what = f"of the benchmark{renewed} on any path of prices"
+    if run["cash_after"] < 0:
+        return (
+            f"Cash stays overdrawn by {-run['cash_after']:,.2f}, and with a debt NO floor is "
+            "secured. Pay money in, or allow sales."
+        )
     if not run["orders"]:
-        text = f"Your holdings secure {after} of the benchmark on any path of prices."
-    elif run["run"] == 1:
-        text = f"Once filled, the orders secure {after} of the benchmark on any path of prices."
+        text = f"Your holdings secure {after} {of_what}."
+    elif run["run"] == 1 or run["positions"][CASH]["held"] < 0:
+        text = f"Once filled, the orders secure {after} {of_what}."
     else:
         text = (
-            f"The holdings that you reported secured {before} of the benchmark on any path of "
-            f"prices; once filled, the orders secure {after}."
+            f"The holdings that you reported secured {before} {of_what}; once filled, the orders "
+            f"secure {after}."
         )
     if run["floors_hold"]:
         return text
@@ -94,10 +101,7 @@ def secured(run: dict[str, Any]) -> str:
         if run["secured_after"] < run["floor"] - 1e-6
         else "The learner's part of the promise is not secured"
     )
-    return (
-        f"{text} {lost}: the cushion is too small for these lots and rules. Fractional shares, a "
-        "smaller minimum trade or cash buffer, or allowing sales may help."
-    )
+    return f"{text} {lost}.{_remedies(run)}"
 
 
 def closest_approach(history: pd.DataFrame) -> str:
@@ -150,6 +154,20 @@ def order_cells(run: dict[str, Any]) -> list[list[str]]:
             ]
         )
     return [*rows, ["Cash left", "", "", f"{run['cash_after']:,.2f}", *weights(CASH)]]
+
+
+def _remedies(run: dict[str, Any]) -> str:
+    """Which of the rules in force may stand between the account and its position floors."""
+    rules = run["rules"]
+    in_force = {
+        "smaller lots": rules["lot"],
+        "--fractional": not (rules["fractional"] or rules["lot"]),
+        "a smaller --min-trade": rules["min_trade"],
+        "a smaller --cash-buffer": rules["cash_buffer"],
+        "--allow-sales": rules["buy_only"],
+    }
+    remedies = " or ".join(remedy for remedy, applies in in_force.items() if applies)
+    return f" More may be secured with {remedies}." if remedies and run["cushion"] > 0 else ""
 
 
 def _orders(run: dict[str, Any]) -> list[str]:

@@ -12,6 +12,9 @@ from click.testing import CliRunner
 
 import portfolio as pf
 from portfolio.cli.main import main
+from tests.market import canned
+
+yahoo = canned.yahoo
 
 ROOT = Path(__file__).parents[2]
 INIT = (
@@ -80,7 +83,8 @@ def test_check_and_dry_run_save_nothing(saved):
 def test_undo(saved):
     portfolio(REBALANCE)
     portfolio("rebalance my.account --undo --dry-run", 2)
-    assert "run 2, of 2024-12-31" in portfolio("rebalance my.account --undo").stdout
+    said = portfolio("rebalance my.account --undo").stdout
+    assert "run 2, of 2024-12-31" in said and "--deposit 2000.00" in said
     assert len(pf.Account("my.account").runs) == 1
 
 
@@ -99,16 +103,51 @@ def test_returns_are_adjusted_and_orders_use_traded_prices():
     assert json.loads(portfolio(f"{command} --json").stdout)["value"] == pytest.approx(100_000)
 
 
-def test_tickers(saved, monkeypatch):
-    asked = []
+def test_tickers_through_a_dividend_and_a_split(yahoo):
+    def run(command, day, holdings):
+        Path("held.csv").write_text(f"symbol,quantity\n{holdings}\n")
+        inputs = f"--tickers SPY,TLT --holdings held.csv --date {day} --json"
+        return json.loads(portfolio(f"{command} {inputs}").stdout)
 
-    def download(tickers, start, end, *, adjusted, **_):
-        asked.append((tickers, adjusted))
-        return pf.read_prices("data/prices.csv")
+    # As served afterwards: SPY splits in two on the 7th, and TLT pays 1 on the 6th.
+    split = (3, {"numerator": 2, "denominator": 1, "splitRatio": "2:1"})
+    yahoo.list("SPY", [50, 50, 50, 50, 55], events={"splits": split})
+    yahoo.list("TLT", [50, 50, 49, 49, 49], adjusted=[49] * 5)
+    policy = "SPY=60,TLT=40"
+    init = f"init a --benchmark {policy} --learner {policy} --cost-bps 0"
+    first = run(init, "2024-03-05", "CASH,10000")
+    assert [(o["quantity"], o["price"]) for o in first["orders"]] == [(60, 100), (80, 50)]
+    second = run("rebalance a", "2024-03-08", "SPY,120\nTLT,80\nCASH,80")
+    assert [second["value"], second["benchmark"]] == pytest.approx([10_600, 10_600])
+    assert [order["price"] for order in second["orders"]] == [55, 49]
+    assert yahoo.asked.count("SPY") <= 2  # adjusted and traded closes come from one reply
 
-    monkeypatch.setattr("portfolio.market.yahoo.download_prices", download)
-    portfolio(REBALANCE.replace("--prices data/prices.csv", "--tickers STOCKS,BONDS,GOLD"))
-    assert asked == [("STOCKS,BONDS,GOLD", True), ("STOCKS,BONDS,GOLD", False)]
+
+def test_tickers_in_pence_must_be_converted(yahoo):
+    yahoo.list("ISF.L", [800] * 5, currency="GBp", zone="Europe/London")
+    Path("held.csv").write_text("symbol,quantity\nISF.L,100\nCASH,200\n")
+    command = "init a --tickers ISF.L --holdings held.csv --date 2024-03-08 --json"
+    assert "--currency GBP" in portfolio(command, 2).stderr
+    assert json.loads(portfolio(f"{command} --currency GBP").stdout)["value"] == 1000
+
+
+def test_holdings_have_a_decimal_mark_of_their_own(saved):
+    Path("data/holdings_december.csv").write_text(
+        "symbol;quantity\nSTOCKS;257\nBONDS;559\nGOLD;16\nCASH;2.243\n"
+    )
+    assert "or --holdings-decimal comma" in portfolio(REBALANCE, 2).stderr
+    run = json.loads(portfolio(f"{REBALANCE} --holdings-decimal comma --json").stdout)
+    assert run["positions"]["CASH"]["held"] == 2243
+
+
+@pytest.mark.parametrize("command", [f"{REBALANCE} --out", "status my.account --ledger"])
+def test_an_output_is_replaced_until_the_user_adds_to_it(saved, command):
+    for _ in range(2):
+        portfolio(f"{command} out.csv")
+    mine = Path("out.csv").read_text().replace("\n", ",notes\n", 1)
+    Path("out.csv").write_text(mine)
+    assert "--overwrite" in portfolio(f"{command} out.csv", 2).stderr
+    assert Path("out.csv").read_text() == mine
 
 
 @pytest.mark.parametrize(
@@ -117,7 +156,8 @@ def test_tickers(saved, monkeypatch):
         (REBALANCE.replace("--deposit 2000", ""), "Was money paid in?"),
         (REBALANCE.replace("--date 2024-12-31", ""), "the prices are stale"),
         (REBALANCE.replace("--prices data/prices.csv", ""), "give prices with --prices"),
-        (REBALANCE.replace("december", "november"), "less than prices"),
+        (REBALANCE.replace("december", "november"), "the export of 2024-11-29 again"),
+        (INIT.replace("my.", "nowhere/my."), "there is no folder nowhere"),
         (f"{REBALANCE} --out data/weights.csv", "is not an earlier file of orders"),
         (f"{REBALANCE} --out my.account --overwrite", "one of this run's inputs"),
         (f"{REBALANCE} --cash-buffer 1%", "--cash-buffer is not a percentage"),

@@ -13,12 +13,12 @@ class Broker:
 
     def fill(self, run, part=1.0, slippage=0.0):
         """Place the orders one by one; none may oversell, nor overdraw beyond slippage."""
-        for order in run.orders.itertuples():
-            sign = 1 if order.side == "buy" else -1
-            shares, price = order.quantity * part, order.price * (1 + sign * slippage)
-            self.held[order.symbol] = self.held.get(order.symbol, 0.0) + sign * shares
+        for order in run.summary()["orders"]:
+            sign, symbol = 1 if order["side"] == "buy" else -1, order["symbol"]
+            shares, price = order["quantity"] * part, order["price"] * (1 + sign * slippage)
+            self.held[symbol] = self.held.get(symbol, 0.0) + sign * shares
             self.held["CASH"] -= shares * price * (sign + self.cost) + self.fee
-            assert self.held[order.symbol] >= 0
+            assert self.held[symbol] >= 0
             assert slippage or sign < 0 or self.held["CASH"] >= -1e-9
         return self
 
@@ -44,13 +44,13 @@ def replay(path, prices, opening=None, halted=(), **settings):
     broker = Broker(dict(1e5 * result.initial_weights / today), settings.get("cost_bps", 5) / 1e4)
     keywords = {"warm_up": False, "fractional": True, **settings}
     broker.fill(start(path, broker.held, prices[: first + 1], **keywords).last_run)
-    for stop in range(first + 2, len(prices) + 1):
+    for stop, day in enumerate(prices.index[first + 1 :], first + 2):
         for symbol in halted:  # a delisted asset is paid out at its last price
             last = prices[symbol][:stop].dropna()
             if len(last) and prices.index.get_loc(last.index[-1]) == stop - 11:
                 broker.held["CASH"] += broker.held.pop(symbol, 0) * last.iloc[-1]
         account = pf.Account(path, **opening or {})
-        broker.fill(run(account, broker.held, prices[:stop], halted=halted))
+        broker.fill(account.rebalance(broker.held, prices, date=day, halted=halted))
     return result.wealth, pf.Account(path).history[["safe", "benchmark", "learner"]] / 1e5
 
 

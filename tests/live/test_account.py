@@ -1,5 +1,8 @@
 """A real account through flows, imperfect fills, bad inputs and hard years."""
 
+import re
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -28,6 +31,10 @@ def still(path):
 def orders(result):
     signs = result.orders["side"].map({"buy": 1, "sell": -1})
     return dict(zip(result.orders["symbol"], signs * result.orders["quantity"], strict=True))
+
+
+def told(result):
+    return " ".join(str(result).split())
 
 
 @pytest.mark.parametrize(("first", "last"), [("2007-07", "2009-06"), ("2019-10", "2020-12")])
@@ -163,7 +170,8 @@ class TestFlows:
     def test_a_rerun_keeps_its_flows_unless_told_otherwise(self, still):
         run(still, {**HELD, "CASH": 300}, FLAT[:5], deposit=300)
         assert run(still, {**HELD, "CASH": 300}, FLAT[:5]).outcome == "unchanged"
-        assert run(still, HELD, FLAT[:5], deposit=0).benchmark == 100_000
+        result = run(still, HELD, FLAT[:5], deposit=0)
+        assert result.benchmark == 100_000 and "declared --deposit 300.00" in result.notices[0]
 
 
 class TestFills:
@@ -174,7 +182,8 @@ class TestFills:
         broker.fill(account.last_run, part, slippage)
         result = run(account, broker.held, prices)
         assert result.value == pytest.approx(broker.value(prices.iloc[-1]))
-        assert bool(result.warnings) == (result.secured_before < 0.6) == (part < 1)
+        assert bool(result.warnings) == (part < 1)
+        assert (result.secured_before < 0.6) == (part < 1 or broker.held["CASH"] < 0)
         assert result.trade_due and result.cash_after >= 0
         assert result.secured_after >= min(0.9, 0.995 * result.value / result.benchmark)
 
@@ -230,6 +239,47 @@ class TestRules:
         assert orders(result) == {"A": 1, "B": 3}
         assert result.secured_after == pytest.approx(100 / 156)
         assert not result.floors_hold
+        assert "LESS than the 90% promised. More may be secured with --fractional." in told(result)
+
+    def test_a_debt_secures_nothing(self, still):
+        held = {"A": 630, "B": 840, "CASH": -5000}
+        result = run(still, held, FLAT[:5], buy_only=True)
+        assert (result.secured_before, result.secured_after, result.floors_hold) == (0, 0, False)
+        assert "overdrawn by 5,000.00, and with a debt NO floor" in told(result)
+        result = run(still, held, FLAT[:5])
+        assert (result.secured_before, result.secured_after) == (0, pytest.approx(1))
+
+    def test_a_halted_position_below_its_floor_is_named(self, still):
+        prices = FLAT[:5].assign(B=[50, 50, 50, 50, np.nan])
+        result = run(still, {"A": 700, "B": 600}, prices, halted="B", fractional=True)
+        assert result.warnings[-1] == "Below the position floor, and halted: B."
+        assert result.secured_after == pytest.approx(0.75) and "More may" not in told(result)
+
+    def test_a_renewed_promise_says_what_is_secured_against(self, path):
+        result = start(path, HELD, FLAT, renew="yearly", **STILL).last_run
+        assert "of the benchmark, measured from the promise's last renewal," in told(result)
+
+    @pytest.mark.parametrize(
+        ("bound", "warning"),
+        [
+            ({"limits": "A=..60%"}, "limit A at most 60% is passed.* A at 61.22%"),
+            ({"limits": "*=..60%"}, "each asset .* is passed.* A at 61.22%"),
+            ({"limits": "B+CASH=40%.."}, "at least 40% is passed.* B.CASH at 38.78%"),
+            ({"max_tilt": 0.01}, "max_tilt of 1% is passed.* tilt of 4.29%"),
+        ],
+    )
+    def test_rounding_past_a_bound_is_reported(self, path, bound, warning):
+        account = start(path, {"CASH": 980}, FLAT, **STILL, **bound)
+        assert orders(account.last_run) == {"A": 6, "B": 7}
+        assert re.search(warning, *account.last_run.warnings)
+        assert not run(account, {"CASH": 980}, FLAT, fractional=True).warnings
+
+    def test_no_solver_is_loaded_when_no_trade_is_due(self, still, monkeypatch):
+        monkeypatch.setitem(sys.modules, "cvxpy", None)
+        assert not run(still, HELD, FLAT[:5]).trade_due
+        assert not run(still, HELD, FLAT, band=0.01).trade_due
+        with pytest.raises(ImportError):
+            run(still, HELD, FLAT)
 
     def test_the_band_skips_trading_only_while_the_floors_hold(self, path):
         account = start(path, HELD, FLAT[:2], band=0.1, **{**STILL, "rebalance": "daily"})
@@ -285,6 +335,7 @@ def quoted(holdings, **prices):
         ({"prices": FLAT.reset_index(drop=True)}, "needs prices with dates"),
         ({"traded": FLAT[:4]}, "no traded price for A on 2024-01-05"),
         ({"holdings": quoted(HELD, B=0.5)}, "B is 50 in the prices on 2024-01-05, but 0.5 at"),
+        ({"prices": FLAT[:5] / [1, 100]}, "B is 0.5 on 2024-01-05.* make it 50.*pence"),
         ({"holdings": {**HELD, "XYZ": 1}}, "--unmanaged XYZ"),
         ({"holdings": {**HELD, "A": -1}}, "A is held short"),
         ({"holdings": {**HELD, "A": np.nan}}, "quantity of A is nan"),
@@ -302,6 +353,36 @@ def test_bad_input_stops_the_run_by_name(still, changes, message):
     with pytest.raises(pf.PortfolioError, match=message):
         still.rebalance(**{"holdings": HELD, "prices": FLAT[:5], "date": "2024-01-05", **changes})
     assert still.path.read_bytes() == before
+
+
+@pytest.mark.parametrize("factor", [100, 0.01])
+def test_pence_are_noticed_in_an_asset_that_is_not_held(path, factor):
+    prices = FLAT.assign(C=20.0)
+    account, restated = start(path, HELD, prices[:2], **STILL), prices[:5] * [1, 1, factor]
+    for inputs in ({"prices": restated}, {"prices": prices[:5], "traded": restated}):
+        with pytest.raises(pf.DataError, match=r"C is .* pence"):
+            run(account, HELD, **inputs)
+    assert run(account, HELD, restated, accept_change=True).value == 100_000
+
+
+def test_a_split_of_100_for_1_passes_where_the_holdings_show_it(still):
+    assert run(still, {**HELD, "A": 60_000}, FLAT[:5] / [100, 1]).value == 100_000
+
+
+def test_the_last_export_given_again_is_refused(path):
+    prices, old = FLAT.copy(), quoted({"A": 1000, "CASH": 0}, A=100.0)
+    prices.iloc[2:, 0] = 101.0
+    account = start(path, old, prices[:2], **STILL)
+    with pytest.raises(pf.DataError, match="the export of 2024-01-02 again"):
+        run(account, old, prices[:5])
+    assert "holdings differ" in run(account, quoted(old, A=101.0), prices[:5]).warnings[0]
+
+
+@pytest.mark.parametrize("symbol", ["BRK/B", "brk.b", "BRK B"])
+def test_a_class_of_shares_matches_however_it_is_written(path, symbol):
+    prices = flat_prices(**{"BRK-B": 400, "B": 50})
+    result = start(path, {symbol: 10, "CASH": 0}, prices, fractional=True).last_run
+    assert result.positions.loc["BRK-B", "held"] == 10
 
 
 def test_a_dead_column_stops_a_new_account(path):
