@@ -13,8 +13,8 @@ from portfolio.engine.certificate import certify, promised_level
 from portfolio.engine.listings import some
 from portfolio.engine.regret import final_regret, hindsight_wealth
 from portfolio.engine.specs import label_of
+from portfolio.learners.solving import FailedSolve
 from portfolio.market.panel import CASH, date_text
-from portfolio.policies.solvers import FailedSolve
 
 ACCOUNTS = pd.Index(["safe", "benchmark", "learner"])
 _POSITIONS = [SAFE, BENCHMARK, LEARNER]
@@ -106,9 +106,9 @@ class Backtest:
 
     @cached_property
     def solver_failures(self) -> list[tuple[str, Hashable]]:
-        """Each policy whose solver failed, with the date on which it kept its previous weights."""
-        failures = {(n.row, n.policy) for n in self.run.notices if isinstance(n, FailedSolve)}
-        return [(policy, self.prices.index[row]) for row, policy in sorted(failures)]
+        """Each strategy whose solver failed, with the date on which it held its weights."""
+        failures = {(n.row, n.strategy) for n in self.run.notices if isinstance(n, FailedSolve)}
+        return [(name, self.prices.index[row]) for row, name in sorted(failures)]
 
     @property
     def prices(self) -> pd.DataFrame:
@@ -146,10 +146,10 @@ class Backtest:
                     f"The {role}, {label_of(strategy)}, sees the future: "
                     "no one could have followed it."
                 )
-        for policy in sorted({policy for policy, _ in self.solver_failures}):
-            dates = [date_text(date) for name, date in self.solver_failures if name == policy]
+        for failed in sorted({name for name, _ in self.solver_failures}):
+            dates = [date_text(date) for name, date in self.solver_failures if name == failed]
             notices.append(
-                f"The solver of {policy} found no accurate answer, so it kept its previous "
+                f"The solver of {failed} found no accurate answer, so it kept its previous "
                 f"weights, on {some(dates, len(dates))}."
             )
         notices += [notice for notice in run.notices if not isinstance(notice, FailedSolve)]

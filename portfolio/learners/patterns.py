@@ -22,6 +22,7 @@ from portfolio.market.rows import Rows
 from portfolio.online.simplex import normalise
 from portfolio.strategy import Setup, Strategy
 
+_GAP = 1e-10  # in mean log-return
 _ROWS_PER_CALL = 256  # so that Ctrl-C is heard
 
 
@@ -145,7 +146,9 @@ def _compiled_walk(choose: Callable[..., int]) -> Callable[..., None]:
             picked = choose(products[:count], *totals, window * len(weights), threshold, chosen)
             if picked:
                 following = past[oldest + window :]
-                solved[t] = log_optimal(following, chosen[:picked], listed[t], weights, most_steps)
+                problem = following, chosen[:picked], listed[t], weights
+                afresh = np.bool_(True)  # for a bare True, numba would compile another copy
+                solved[t] = log_optimal(*problem, 0.0, _GAP, most_steps, afresh)
 
     # Each copy is cached under its learner's name, and goes stale with that learner's source.
     walk.__module__, walk.__qualname__ = choose.__module__, f"walk_{choose.__name__}"

@@ -1,4 +1,4 @@
-"""What a learner does on a row whose optimisation failed."""
+"""What a learner or a policy does on a row whose optimisation failed."""
 
 import numpy as np
 
@@ -6,11 +6,21 @@ from portfolio.arrays import Flags, Floats
 from portfolio.market.rows import Rows
 
 
-def hold_where_unsolved(learner: str, rows: Rows, proposals: Floats, solved: Flags) -> Floats:
+class FailedSolve(str):
+    """The notice of a failure, which also says where it happened, for the result to list."""
+
+    strategy: str
+    row: int
+    """Of the panel."""
+
+
+def hold_where_unsolved(strategy: str, rows: Rows, proposals: Floats, solved: Flags) -> Floats:
     """Blank the proposals that failed their check, and tell the user of those that were due."""
     for row in np.flatnonzero(rows.due & ~solved).tolist():
         proposals[row] = 0.0
-        rows.notices.append(
-            f"On {rows.when(row)} {learner} found no accurate optimum, and held its weights."
+        notice = FailedSolve(
+            f"On {rows.when(row)} {strategy} found no accurate optimum, and held its weights."
         )
+        notice.strategy, notice.row = strategy, rows.first + row
+        rows.notices.append(notice)
     return proposals

@@ -94,10 +94,7 @@ class BestConstant(Hindsight):
     name = "best-constant"
 
     def choose(self, relatives: Floats) -> Floats:
-        guess = BestAsset().choose(relatives)
-        if not (relatives @ guess).all():  # every asset goes bankrupt at some time
-            guess = np.full(len(guess), 1 / len(guess))
-        return maximise_growth(relatives, guess)
+        return maximise_growth(relatives, BestAsset().choose(relatives))
 
 
 def _with_stand_ins(future: Rows) -> Floats:

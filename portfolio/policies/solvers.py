@@ -8,25 +8,25 @@ the next the last weights are a good guess, and refining them is far quicker tha
 import math
 import threading
 import warnings
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
 from functools import lru_cache
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
 from portfolio.arrays import Floats
 from portfolio.compiled import in_place_kernel
 from portfolio.errors import StrategyError
-from portfolio.market.rows import Rows
+from portfolio.learners.log_optimal import MOST_STEPS, log_optimal
+from portfolio.learners.quadratic import WORK_ROWS, minimise
 from portfolio.online.simplex import dot
 
 _TOLERANCE = 1e-7
 """How far from optimal an answer may be, relative to the size of its objective's terms."""
 _ROUNDING = 1e-14
-_REFINEMENTS = 60
-_NEWTON_STEPS = 200
-_NEWCOMERS = 20  # the most assets that may join the log-optimal portfolio in one step
+_GAP = 1e-12  # in mean log return
+_PASSES = 2  # the second takes out what the first one's pull left
+_SWEEPS = 60_000  # a handful will do, unless two assets hedge each other closely
 _SOLVING = threading.Lock()  # a compiled problem holds its data, and is shared between threads
 
 
@@ -34,32 +34,12 @@ class SolverFailure(StrategyError):
     """No answer met the optimality conditions."""
 
 
-class FailedSolve(str):
-    """The notice of a failure, which also says where it happened, for the result to list."""
-
-    policy: str
-    row: int
-    """Of the panel."""
-
-    @classmethod
-    def on(cls, rows: Rows, row: int, policy: str, failure: SolverFailure) -> Self:
-        notice = cls(f"{policy} kept its previous weights on {rows.when(row)}: {failure}.")
-        notice.policy, notice.row = policy, rows.first + row
-        return notice
-
-
 def minimise_quadratic(curvature: Floats, reward: Floats, guess: Floats | None = None) -> Floats:
     """The long-only weights w that minimise w' curvature w / 2 - reward' w."""
     scale = max(curvature.diagonal().max(), np.abs(reward).max()) or 1.0
     curvature, reward = curvature / scale, reward / scale
-    if guess is not None:
-        weights = _refine_support(curvature, reward, guess)
-        if _is_minimum(curvature, reward, weights):
-            return weights
-    answer = _solve(_quadratic_problem, root=_square_root(curvature), reward=reward)
-    answer /= answer.sum()
-    # An interior-point solver leaves a trace of weight on the assets that it rejects.
-    for weights in (_refine_support(curvature, reward, answer * (answer > 1e-6)), answer):
+    for start in _starts(guess, lambda: _solve_quadratic(curvature, reward)):
+        weights = _refine_quadratic(curvature, reward, start)
         if _is_minimum(curvature, reward, weights):
             return weights
     raise SolverFailure("the solver's answer is not optimal")
@@ -72,87 +52,65 @@ def equalise_risk(covariance: Floats, guess: Floats | None = None) -> Floats:
     """
     volatility = np.sqrt(covariance.diagonal())
     correlation = covariance / np.outer(volatility, volatility)
-    sweeps = 1000 * _REFINEMENTS  # a handful will do, unless two assets hedge each other closely
-    exposure = None if guess is None else guess * volatility / (guess @ volatility)
-    if exposure is None or not _refine_parity(correlation, exposure, sweeps):
-        exposure = _solve(_parity_problem, root=_square_root(correlation))
-        if not _refine_parity(correlation, exposure, sweeps):
-            raise SolverFailure("the solver's answer does not equalise the risks")
-    weights: Floats = exposure / volatility / (exposure / volatility).sum()
-    return weights
+    scaled = None if guess is None else guess * volatility / (guess @ volatility)
+    for exposure in _starts(
+        scaled, lambda: _solve(_parity_problem, root=_square_root(correlation))
+    ):
+        if _refine_parity(correlation, exposure, _SWEEPS):
+            weights: Floats = exposure / volatility / (exposure / volatility).sum()
+            return weights
+    raise SolverFailure("the solver's answer does not equalise the risks")
 
 
 def maximise_growth(relatives: Floats, guess: Floats | None, shrinkage: float = 0.0) -> Floats:
-    """The long-only weights with the highest mean log return on these rows of price relatives.
+    """The long-only weights with the highest mean log return, shrunk as in `log_optimal`.
 
-    Newton's method, each step a quadratic problem. `guess` must not be ruined on any row.
-    shrinkage: the part of the objective given to mean - variance / 2 of uncorrelated assets. To
-        second order that shrinks the covariance towards its diagonal by the same amount.
+    cvxpy takes the first of the Newton steps, from equal weights. No row may be all zeros.
     """
-    kept, assets = 1 - shrinkage, relatives.shape[1]
-    weights = np.full(assets, 1 / assets) if guess is None else guess.copy()
-    drift = shrinkage * (relatives.mean(axis=0) - 1) if shrinkage else np.zeros(assets)
-    risk = shrinkage * relatives.var(axis=0) if shrinkage else drift
-    for taken in range(_NEWTON_STEPS):
-        returns = relatives @ weights
-        slope = kept * ((1 / returns) @ relatives / len(relatives) - 1) + drift - risk * weights
-        slope -= slope @ weights
-        # No weights can add more than this to the objective, because it is concave.
-        if slope.max() <= 100 * _ROUNDING:
+    relatives = np.require(relatives, float, ["C", "W"])
+    rows, assets = relatives.shape
+
+    def first_step() -> Floats:
+        excess = relatives / relatives.mean(axis=1, keepdims=True) - 1
+        curvature = (1 - shrinkage) * excess.T @ excess / rows
+        curvature += shrinkage * np.diag(relatives.var(axis=0))
+        reward = (1 - shrinkage) * excess.mean(axis=0) + shrinkage * (relatives.mean(axis=0) - 1)
+        return minimise_quadratic(curvature, reward)
+
+    everything = np.arange(rows), np.ones(assets, bool)
+    for weights in _starts(guess, first_step):
+        if not (relatives @ weights).all():  # a bankruptcy ruins it, and leaves no slope to follow
+            weights = (weights + 1 / assets) / 2
+        if log_optimal(relatives, *everything, weights, float(shrinkage), _GAP, MOST_STEPS, False):
             return weights
-        chosen = weights > 0
-        best = np.argsort(-slope, kind="stable")[: chosen.sum() + _NEWCOMERS]
-        chosen[best[slope[best] > 0]] = True
-        excess = relatives[:, chosen] / returns[:, None] - 1
-        curvature = kept * excess.T @ excess / len(excess) + np.diag(risk[chosen])
-        now = weights[chosen]
-        move = _newton_move(curvature, slope[chosen], now, blind=guess is None and not taken)
-        change, promised = excess @ move, slope[chosen] @ move
-        linear, square = (drift - risk * weights)[chosen] @ move, risk[chosen] @ move**2 / 2
-        for step in 0.5 ** np.arange(40):
-            if step * change.min() > -0.99:
-                gain = kept * np.log1p(step * change).mean() + step * (linear - step * square)
-                if gain >= step * promised / 4 - _ROUNDING:
-                    break
-        weights[chosen] = np.maximum(now + step * move, 0)
-        weights /= weights.sum()
     raise SolverFailure("the search for the highest growth did not converge")
 
 
-def _newton_move(curvature: Floats, slope: Floats, weights: Floats, *, blind: bool) -> Floats:
-    """The best change of weights under a quadratic model. If `blind`, they are no use as a guess.
-
-    Damping keeps it unique among twin assets, and solvable where one has leapt a millionfold. It
-    shortens the steps, but does not change where they lead.
-    """
-    for damping in (1e-10, 1e-6, 1e-2):
-        damped = curvature + damping * np.diag(curvature.diagonal() + slope.max())
-        with suppress(SolverFailure):
-            best = minimise_quadratic(damped, slope + damped @ weights, None if blind else weights)
-            return best - weights
-    raise SolverFailure("the solver's answer is not optimal")
+def _starts(guess: Floats | None, solve: Callable[[], Floats]) -> Iterator[Floats]:
+    """Where to refine from: a copy of any guess and, only if that will not do, cvxpy's answer."""
+    if guess is not None:
+        yield guess.copy()
+    yield solve()
 
 
-def _refine_support(curvature: Floats, reward: Floats, guess: Floats) -> Floats:
-    """Solve exactly on the assets that a guess holds, and exchange those on the wrong side."""
-    held, tried = guess > 0, set()
-    with suppress(np.linalg.LinAlgError):
-        for _ in range(_REFINEMENTS):
-            at = np.flatnonzero(held)
-            system = np.ones((len(at) + 1, len(at) + 1))
-            system[:-1, :-1], system[-1, -1] = curvature[at][:, at], 0
-            solution = np.linalg.solve(system, np.append(reward[at], 1))
-            weights = np.zeros(len(guess))
-            weights[at] = solution[:-1]
-            advantage = reward - curvature @ weights - solution[-1]
-            wrong = np.where(held, weights < 0, advantage > _ROUNDING)
-            if not wrong.any():
-                return weights
-            if held.tobytes() in tried:  # exchanging all at once can go round in a circle
-                wrong[wrong.argmax() + 1 :] = False
-            tried.add(held.tobytes())
-            held ^= wrong
-    return guess
+def _solve_quadratic(curvature: Floats, reward: Floats) -> Floats:
+    answer = _solve(_quadratic_problem, root=_square_root(curvature), reward=reward)
+    # An interior-point solver leaves a trace of weight on the assets that it rejects.
+    answer *= answer > 1e-6 * answer.max()
+    weights: Floats = answer / answer.sum()
+    return weights
+
+
+def _refine_quadratic(curvature: Floats, reward: Floats, weights: Floats) -> Floats:
+    """Solve exactly, in place. A slight pull towards the last point settles ties between twins."""
+    assets = len(weights)
+    ridge = 1e-9 * curvature.diagonal() + 1e-12
+    matrix, factor = curvature + np.diag(ridge), np.empty((assets, assets))
+    support, work, size = np.empty(assets, np.int64), np.empty((WORK_ROWS, assets)), 0
+    for _ in range(_PASSES):
+        size, _ = minimise(matrix, reward + ridge * weights, weights, support, size, factor, work)
+        weights /= weights.sum()
+    return weights
 
 
 def _is_minimum(curvature: Floats, reward: Floats, weights: Floats) -> bool:

@@ -9,9 +9,10 @@ import numpy as np
 from portfolio.arrays import Flags, Floats, State
 from portfolio.compiled import in_place_kernel
 from portfolio.errors import require_number
+from portfolio.learners.solving import hold_where_unsolved
 from portfolio.market.panel import CASH
 from portfolio.market.rows import Rows
-from portfolio.policies.solvers import FailedSolve, SolverFailure
+from portfolio.policies.solvers import SolverFailure
 from portfolio.strategy import Setup, Strategy
 
 MAX_WINDOW = 20_000
@@ -92,6 +93,7 @@ class Trailing(Strategy):
         state["history"] = history[-self.window :]
         not_cash = np.arange(len(rows.assets)) < len(rows.assets) - (rows.assets[-1] == CASH)
         proposals, last, warming_up = np.zeros_like(rows.relatives), state["last"], False
+        solved = np.ones(len(rows), bool)
         for row in np.flatnonzero(rows.due).tolist():
             window = Window.of(history[row + 1 : row + 1 + self.window])
             ready = rows.listed[row] & (window.mean > 0)  # NaN without a full window
@@ -106,8 +108,8 @@ class Trailing(Strategy):
                 ready = risky
             try:
                 weights = self.allocate(window.only(ready), _guess(last[ready]))
-            except SolverFailure as failure:
-                rows.notices.append(FailedSolve.on(rows, row, self.name, failure))
+            except SolverFailure:
+                solved[row] = False
             else:
                 proposals[row, ready] = weights
                 last[:] = proposals[row]
@@ -116,7 +118,7 @@ class Trailing(Strategy):
                 f"{self.name} warms up: it keeps to its starting weights until an asset has a "
                 f"full window of {self.window} returns."
             )
-        return proposals
+        return hold_where_unsolved(self.name, rows, proposals, solved)
 
 
 @dataclass(frozen=True)

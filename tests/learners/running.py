@@ -3,6 +3,7 @@
 import numpy as np
 
 from portfolio.engine.specs import as_strategy
+from portfolio.learners.solving import FailedSolve
 from portfolio.market.panel import Panel
 from portfolio.market.rows import read_rows, start_market
 from portfolio.strategy import Setup
@@ -21,7 +22,7 @@ def proposals(spec, prices, start=None, cost=0.0, every=1):
     strategy, state, rows = begin(spec, prices, start, cost)
     rows.due[:] = np.arange(len(rows)) % every == 0
     table = strategy.advance(state, rows)
-    assert not rows.notices
+    assert not any(isinstance(notice, FailedSolve) for notice in rows.notices)
     return table[rows.due]
 
 

@@ -14,7 +14,9 @@ from tests.markets import eventful_prices, random_prices
 def solve(sample, allowed=None):
     allowed = np.ones(sample.shape[1], bool) if allowed is None else allowed
     weights = allowed / allowed.sum()
-    assert log_optimal(sample, np.arange(len(sample)), allowed, weights, MOST_STEPS)
+    assert log_optimal(
+        sample, np.arange(len(sample)), allowed, weights, 0.0, 1e-10, MOST_STEPS, True
+    )
     return weights
 
 
@@ -44,9 +46,8 @@ def test_a_failed_solve_holds_and_names_the_date(monkeypatch, name):
     prices = random_prices(60)
     result = pf.backtest(prices, "equal", name)
     day = prices.index[50]
-    assert f"On {day.date()} {name} found no accurate optimum, and held its weights." in (
-        result.notices
-    )
+    assert (name, day) in result.solver_failures
+    assert sum(f"solver of {name}" in notice for notice in result.notices) == 1
     assert result.turnover.learner[day] == 0
 
 

@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 
 import portfolio as pf
+from portfolio.policies import solvers
 from portfolio.policies.hindsight import BestConstant
 from tests.markets import random_prices, table
 
@@ -45,6 +46,22 @@ def test_no_constant_weights_grow_faster_on_hostile_markets():
         weights = BestConstant().choose(relatives)
         assert weights.min() >= 0 and weights.sum() == pytest.approx(1)
         assert (relatives / (relatives @ weights)[:, None]).mean(axis=0).max() < 1 + 1e-10
+
+
+def test_best_constant_turns_to_cvxpy_where_refinement_fails_and_else_gives_up(monkeypatch):
+    relatives = np.exp(np.random.default_rng(0).normal(0, 0.2, (200, 8)))
+    expected, refine, starts = BestConstant().choose(relatives), solvers.log_optimal, []
+
+    def fail_once(*problem):
+        starts.append(problem[3].copy())
+        return len(starts) > 1 and refine(*problem)
+
+    monkeypatch.setattr(solvers, "log_optimal", fail_once)
+    np.testing.assert_allclose(BestConstant().choose(relatives), expected, atol=1e-9)
+    np.testing.assert_allclose(starts[1], expected, atol=0.03)
+    monkeypatch.setattr(solvers, "log_optimal", lambda *problem: False)
+    with pytest.raises(pf.StrategyError, match="best-constant could not be found"):
+        pf.backtest(random_prices(), "best-constant")
 
 
 def test_an_asset_that_is_not_listed_yet_is_replaced_by_the_others():

@@ -6,6 +6,7 @@ import pytest
 import portfolio as pf
 from portfolio.policies import solvers
 from portfolio.policies.trailing import Window
+from tests.learners.running import proposals
 from tests.markets import eventful_prices, random_prices
 
 OPTIMISED = ["min-variance", "risk-parity", "mean-variance", "kelly"]
@@ -120,6 +121,35 @@ def test_cvxpy_alone_gives_the_same_weights_from_one_compiled_problem(name, monk
     assert len(solved) > 30 and len(set(map(id, solved))) == 1
 
 
+@pytest.mark.parametrize("name", OPTIMISED)
+def test_cvxpy_is_close_before_any_refinement(name, monkeypatch):
+    answers, solve = [], solvers._solve
+
+    def spy(*problem, **data):
+        answers.append(solve(*problem, **data))
+        return answers[-1].copy()
+
+    monkeypatch.setattr(solvers, "_solve", spy)
+    prices = correlated_prices(rows=WINDOW + 1)
+    weights = alone(prices, f"{name}:window={WINDOW}").next_weights
+    answer = answers[0] / (prices.pct_change().std().to_numpy() if name == "risk-parity" else 1)
+    # For kelly it solves a quadratic model.
+    np.testing.assert_allclose(
+        answer / answer.sum(), weights, atol=0.02 if name == "kelly" else 1e-3
+    )
+
+
+@pytest.mark.parametrize("name", OPTIMISED)
+def test_weights_do_not_depend_on_the_rebalances_before(name):
+    """A live account meets today's problem first, where a backtest has yesterday's answer."""
+    prices, policy = correlated_prices(12), f"{name}:window={WINDOW}"
+    daily = proposals(policy, prices)
+    for today in (41, 77, 129):
+        np.testing.assert_allclose(
+            proposals(policy, prices, every=today)[1], daily[today], atol=1e-8
+        )
+
+
 @pytest.mark.parametrize("name", ["inverse-volatility", *OPTIMISED])
 def test_warm_up(name):
     prices = eventful_prices()
@@ -173,7 +203,8 @@ def give_nonsense(problem, **options):
 @pytest.mark.parametrize("fault", [crash, give_nothing, give_nonsense])
 def test_a_failed_solve_holds_and_is_listed_by_date(name, fault, monkeypatch):
     monkeypatch.setattr(cvxpy.Problem, "solve", fault)
-    monkeypatch.setattr(solvers, "_REFINEMENTS", 0)  # or it would mend the nonsense
+    for refinements in ("_PASSES", "_SWEEPS", "MOST_STEPS"):  # or they would mend the nonsense
+        monkeypatch.setattr(solvers, refinements, 0)
     result = pf.backtest(correlated_prices(), f"{name}:window=60", rebalance="monthly")
     dates = pd.to_datetime(["2020-04-01", "2020-05-01", "2020-06-01", "2020-06-30"])
     assert result.solver_failures == [(name, date) for date in dates]
