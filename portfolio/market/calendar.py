@@ -19,7 +19,7 @@ _CALENDARS = {
 
 def years_elapsed(index: pd.DatetimeIndex) -> float:
     """The time from the first date to the last, in years of 365.25 days."""
-    return _years(index.values)
+    return _years(_local(index))
 
 
 def periods_per_year(index: pd.DatetimeIndex) -> float:
@@ -28,16 +28,21 @@ def periods_per_year(index: pd.DatetimeIndex) -> float:
     A steady calendar gives its customary figure: 365, 252, 52, 12, 4 or 1. Any other, such as one
     that changes part-way, gives the rows there are for each elapsed year. One row gives NaN.
     """
-    return _measure(index.values)[1]
+    return _measure(_local(index))[1]
 
 
 def describe_calendar(index: pd.DatetimeIndex) -> str:
     """The calendar in a few words, such as "daily, 252 periods a year"."""
-    name, rate = _measure(index.values)
+    name, rate = _measure(_local(index))
     if np.isnan(rate):
         return "a single date"
     figure = f"{rate:,.0f}" if rate >= 100 else f"{rate:.3g}"
     return f"{name}, {figure} {'period' if rate == 1 else 'periods'} a year"
+
+
+def _local(index: pd.DatetimeIndex) -> NDArray[np.datetime64]:
+    """In UTC, Tokyo's Monday would be a Sunday, and Sydney's session would span two days."""
+    return (index if index.tz is None else index.tz_localize(None)).to_numpy()
 
 
 def _years(stamps: NDArray[np.datetime64]) -> float:

@@ -14,7 +14,7 @@ from portfolio.market.dates import ORDERS, looks_like_date
 from portfolio.market.extent import Extent
 from portfolio.market.layout import BARE, Layout
 from portfolio.market.numbers import Numbers, read_numbers, require_readable
-from portfolio.market.table import listed, name_key
+from portfolio.market.table import UnclearError, listed, name_key
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,11 @@ class Request:
     date_order: str | None = None
     decimal: str | None = None
     sheet: str | None = None
+
+    @property
+    def heading(self) -> str:
+        """A name for the wanted column that is always understood."""
+        return self.what.removesuffix("s").capitalize()
 
     def __post_init__(self) -> None:
         if self.date_order is not None:
@@ -68,14 +73,13 @@ def choose_column(
         return column
     if len(found) == 1 and (set(found) <= {"value", "px"} or not set(found) & names.FIELDS):
         return next(iter(found.values()))
-    hint = "Name it with --column"
+    problem = f"{extent.table.source} has no column of {request.what} among {', '.join(titles)}"
+    if find_field(names.PRICES, found) is not None:
+        raise DataError(f"{problem}. It seems to hold prices")
+    option = "--column NAME"
     if find_field(names.RETURN, found) is not None:
-        hint = "If it holds returns, give --input returns, percent or relatives"
-    elif find_field(names.PRICES, found) is not None:
-        hint = "It seems to hold prices"
-    raise DataError(
-        f"{extent.table.source} has no column of {request.what} among {', '.join(titles)}. {hint}"
-    )
+        option = "--input returns, percent or relatives if it holds returns"
+    raise UnclearError(problem, f"call the column {request.heading}", option)
 
 
 def check_alignment(extent: Extent, layout: Layout, last_read: int) -> None:
@@ -125,10 +129,8 @@ def read_columns(
         key = name_key(title)
         unnamed = place >= len(chosen)
         wide = unnamed or BARE in layout.columns.get(title, ())
-        if wide and (unnamed or key in names.COUNTER) and _counts_rows(values[:, place]):
+        if wide and _labels_rows(extent, column, "" if unnamed else title, values[:, place]):
             continue
-        if wide and key in names.DATE and not title.isupper() and (values[:, place] % 1 == 0).all():
-            continue  # The date again, as a year or a timestamp.
         if empty[place] and wordy[place] and wide:
             text = table.text(column, rows[numbers.unreadable[:, place]][:20]).to_pylist()
             if (
@@ -141,7 +143,7 @@ def read_columns(
                 )
             if all(map(looks_like_date, text)):
                 if extent.date is not None and any(
-                    extent.date < column < other for other in chosen.values()
+                    extent.date + 1 < column < other for other in chosen.values()
                 ):
                     raise table.error(
                         extent.header,
@@ -161,7 +163,7 @@ def read_columns(
                 )
         elif wide and (
             empty[place]
-            or key in (*names.NOT_ASSETS, *names.VOLUME)
+            or key in (*names.NOT_ASSETS, *names.FACTS)
             or (key in names.TOTAL and _is_total(values, place))
         ):
             left_out.append(title)
@@ -197,9 +199,22 @@ def read_columns(
     return chosen, numbers
 
 
-def _counts_rows(values: Floats) -> bool:
+def _labels_rows(extent: Extent, column: int, title: str, values: Floats) -> bool:
+    """Whether a column numbers the rows, or gives their date again as a year or a timestamp."""
+    key = name_key(title)
+    timed = key in names.DATE and not title.isupper()
+    if not (timed or not title or key in names.COUNTER) or not (values % 1 == 0).all():
+        return False
     steps = np.diff(values)
-    return bool((values % 1 == 0).all() and ((steps == 1).all() or (steps == -1).all()))
+    labels = timed or (not title and column == 0) or bool((np.abs(steps) == 1).all())
+    # Without dates, these numbers are all that shows the order of the rows.
+    if labels and extent.date is None and ((steps <= 0).any() or (timed and values[0] > 1e8)):
+        raise extent.table.error(
+            extent.rows[0],
+            f"column {column + 1} holds neither dates nor rising row numbers. Write dates as "
+            "YYYY-MM-DD, or put the oldest row first and remove the column",
+        )
+    return labels
 
 
 def _is_total(values: Floats, place: int) -> bool:

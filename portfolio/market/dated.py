@@ -16,17 +16,16 @@ from portfolio.market.columns import (
     Request,
     check_alignment,
     choose_column,
-    find_field,
     read_columns,
 )
+from portfolio.market.currencies import named_currencies
 from portfolio.market.dates import Stamps
 from portfolio.market.extent import Extent, NoTableError, find_extents
 from portfolio.market.formats import SUFFIXES, read_tables
 from portfolio.market.layout import BARE, Layout, read_layout
-from portfolio.market.numbers import currency_signs
 from portfolio.market.panel import date_text
 from portfolio.market.stamps import local_stamps, row_dates
-from portfolio.market.table import asset_name, listed, name_key, require_shape
+from portfolio.market.table import UnclearError, asset_name, listed, name_key, require_shape
 
 
 @dataclass
@@ -77,8 +76,10 @@ def read_blocks(
                 extent, request.column, one_of_many or len(extents) * len(sheets) > 1
             )
             if len(sheets) > 1 and (list(layout.columns) != [""] or layout.symbol is not None):
-                raise DataError(
-                    f"{path} has tables on several sheets: {titles}. Choose one with --sheet"
+                raise UnclearError(
+                    f"{path} has tables on several sheets: {titles}",
+                    "hide or remove the other sheets",
+                    "--sheet NAME",
                 )
             asset = table.sheet if len(sheets) > 1 else names.ticker_in(name)
             if len(extents) > 1:
@@ -108,7 +109,7 @@ def _block(extent: Extent, layout: Layout, request: Request, only_asset: str) ->
     if crsp:
         values = crsp_values(extent, layout, values, name_key(fields[0]), request)
     block = Block(table.source, pd.DataFrame(), list(dict.fromkeys(fields)), crsp, notices=notices)
-    block.currencies = currency_signs(table, list(chosen.values())[:200], rows[[0, -1]])
+    block.currencies = named_currencies(extent, layout, list(chosen.values()))
     if extent.date is None:
         block.frame = pd.DataFrame(values, columns=assets, copy=False)
         return block
@@ -145,8 +146,6 @@ def _block(extent: Extent, layout: Layout, request: Request, only_asset: str) ->
             block.splits.append(
                 (assets[owners[row]], pd.Timestamp(stamps[row]), float(ratios[row]))
             )
-        if (currency := find_field(names.CURRENCY, found)) is not None:
-            block.currencies |= set(table.text(currency, rows).unique().to_pylist()) - {""}
     return block
 
 

@@ -15,7 +15,8 @@ from portfolio.arrays import Floats, Ints
 from portfolio.market.table import Cells, name_key
 
 Stamps = NDArray[np.datetime64]
-Complaint = Callable[[int, str], Exception]
+Complaint = Callable[..., Exception]
+"""Makes the error for a cell from its position, the problem and any remedies."""
 
 ORDERS = ("dmy", "mdy", "ymd")
 DAY = np.timedelta64(1, "D")
@@ -49,6 +50,13 @@ _CLOCK = (
     r" *(?P<half>[ap]m)? *(?P<zone>[a-z]{1,4})? *(?P<offset>[-+]\d\d(?::?\d\d)?)?"
     r"(?: [a-z]+/[a-z_]+)?$"
 )
+_TIDYING = [
+    (r"[\s\xa0\x{202f}]+", " "),
+    (r" \([a-z ]+\)$", ""),  # A zone's name.
+    (r"^(\d{8})[t ]?([0-2]\d)([0-5]\d)([0-5]\d)$", r"\1 \2:\3:\4"),
+    (r"^((?:19|20)\d{6})[t ]?([0-2]\d)([0-5]\d)$", r"\1 \2:\3"),
+    (r"^(.{6,}\d) (\d\d?)\.(\d\d)\.(\d\d)$", r"\1 \2:\3:\4"),
+]
 _NUMERIC = r"^\d{4,19}(?:[.,]\d+)?$"
 _STEMS = {name[:3] for names in _MONTHS for name in names.split()} | {
     "mär",
@@ -81,6 +89,9 @@ class Dates:
 
 def looks_like_date(cell: str) -> bool:
     """A loose test of one cell, which no plain number passes."""
+    # The pattern is slow to compile, and a table of plain names and numbers can do without it.
+    if re.fullmatch(r"[A-Za-z]*|[A-Za-z]{0,2}\d{0,3}|-?\d*\.?\d*(e-?\d+)?", cell):
+        return False
     return re.match(_WRITTEN, cell.lower()) is not None
 
 
@@ -90,14 +101,13 @@ def date_like(text: Cells) -> NDArray[np.bool_]:
 
 
 def read_dates(text: Cells, complain: Complaint, order: str | None = None) -> Dates:
-    """Read a column of dates. `complain(position, problem)` makes the error for a cell."""
+    """Read a column of dates."""
     coded = text.dictionary_encode()
     codes, distinct = coded.indices.to_numpy(), coded.dictionary
 
-    def fail(place: int, problem: str) -> Exception:
-        return complain(
-            int((codes == place).argmax()), f"{distinct[place].as_py()[:60]!r} {problem}"
-        )
+    def fail(place: int, problem: str, *remedies: str) -> Exception:
+        cell = distinct[place].as_py()[:60]
+        return complain(int((codes == place).argmax()), f"{cell!r} {problem}", *remedies)
 
     dates = _iso(distinct) or _spelt(pc.utf8_lower(distinct), fail, order)
     if np.isnat(dates.stamps).any():
@@ -114,13 +124,11 @@ def _iso(text: Cells) -> Dates | None:
 
 
 def _spelt(text: Cells, fail: Complaint, order: str | None) -> Dates:
-    text = pc.replace_substring_regex(text, r"[\s\xa0\x{202f}]+", " ")
-    text = pc.replace_substring_regex(
-        text, r"^(\d{8})[t ]?([0-2]\d)([0-5]\d)([0-5]\d)$", r"\1 \2:\3:\4"
-    )
-    text = pc.replace_substring_regex(
-        text, r"^((?:19|20)\d{6})[t ]?([0-2]\d)([0-5]\d)$", r"\1 \2:\3"
-    )
+    for pattern, replacement in _TIDYING:
+        text = pc.replace_substring_regex(text, pattern, replacement)
+    if pc.any(pc.match_substring_regex(text, r"^\d{4}\.0\d$")).as_py():
+        # Where January is the number 2024.01, October has lost its 0.
+        text = pc.replace_substring_regex(text, r"^\d{4}\.1$", r"\00")
     time, offsets = _clock(pc.extract_regex(text, _CLOCK))
     text = pc.replace_substring_regex(text, _CLOCK, "")
     # 10.2024 is a month, but 45572.5 is a spreadsheet's day and time.
@@ -131,8 +139,9 @@ def _spelt(text: Cells, fail: Complaint, order: str | None) -> Dates:
         numbers = np.asarray(
             pc.cast(pc.replace_substring(text.filter(numeric), ",", "."), "float64")
         )
-        if np.ptp(np.floor(np.log10(np.maximum(numbers, 1)))) > (numbers.min() >= 1e8):
-            digits = np.floor(np.log10(np.maximum(numbers, 1)))
+        digits = np.floor(np.log10(np.maximum(numbers, 1)))
+        # Unix times gained a digit in 2001, and an exchange may move to a unit 1000 times finer.
+        if np.ptp(digits) and not (numbers.min() >= 1e8 and np.isin(digits % 3, (0, 2)).all()):
             odd = int(np.flatnonzero(numeric)[(digits != np.median(digits)).argmax()])
             raise fail(odd, "is not written like the other dates")
         stamps[numeric] = from_numbers(numbers)
@@ -141,7 +150,7 @@ def _spelt(text: Cells, fail: Complaint, order: str | None) -> Dates:
     if not numeric.all():
         places = np.flatnonzero(~numeric)
         stamps[places], notice, several = _from_parts(
-            text.take(places), lambda place, problem: fail(int(places[place]), problem), order
+            text.take(places), lambda place, *words: fail(int(places[place]), *words), order
         )
         mixed |= several
     steps = np.diff(stamps)
@@ -160,9 +169,7 @@ def from_numbers(numbers: Floats) -> Stamps:
     """Years, spreadsheet days, YYYYMM, YYYYMMDD or Unix times, as their size shows; else NaT."""
     size = np.median(numbers)
     if size >= 1e8:
-        micros = numbers * (
-            1e6 if size < 1e11 else 1e3 if size < 1e14 else 1 if size < 1e17 else 1e-3
-        )
+        micros = numbers * np.array([1e6, 1e3, 1, 1e-3])[np.digitize(numbers, [1e11, 1e14, 1e17])]
         return np.where(micros < 1e16, micros, np.nan).round().astype("datetime64[us]")
     if 1e4 <= size < 1e5:
         seconds = (np.minimum(numbers, 1e5) * 86_400).round().astype("timedelta64[s]")
@@ -255,8 +262,9 @@ def _from_parts(text: Cells, fail: Complaint, order: str | None) -> tuple[Stamps
             )
             raise fail(
                 place,
-                f"could be {this} or {that}, and no other date shows which. Give --date-order "
-                f"{best} or --date-order {other}, or write dates as YYYY-MM-DD",
+                f"could be {this} or {that}, and no other date shows which",
+                "write dates as YYYY-MM-DD",
+                f"--date-order {best} or --date-order {other}",
             )
     yearless = ~has_day & ~evident
     if (

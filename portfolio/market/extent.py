@@ -11,12 +11,10 @@ from portfolio.arrays import Ints
 from portfolio.errors import DataError
 from portfolio.market import names
 from portfolio.market.dates import DAY, date_like, from_numbers, looks_like_date
-from portfolio.market.numbers import is_missing, looks_like_number
+from portfolio.market.numbers import CURRENCY, is_missing, looks_like_number
 from portfolio.market.table import Table, name_key
 
-_UNIT = re.compile(
-    r"-+|[(\[][^']*[)\]]|(in )?(USD|EUR|GBP|GBp|JPY|CHF|CAD|AUD|[$€£¥%])|(?i:units?)"
-)
+_UNIT = rf"-+|[(\[][^']*[)\]]|(in )?({CURRENCY}|%)|(?i:units?)"
 
 
 class NoTableError(DataError):
@@ -125,9 +123,11 @@ def _header_above(table: Table, filled: list[tuple[int, list[str]]], at: int) ->
     """The nearest row above `filled[at]` that is not one of units."""
     if not at:
         raise table.error(filled[0][0], "the data has no header. Add a row that names the columns")
-    for place, row in reversed(filled[:at]):
+    for place, row in reversed(filled[:at] if at > 1 else []):
         cells = [cell for cell in row if cell][1:]
-        units = bool(cells) and all(map(_UNIT.fullmatch, cells))
+        units = bool(cells) and all(re.fullmatch(_UNIT, cell) for cell in cells)
+        if name_key(row[0]) in names.CURRENCY:
+            continue
         # Currencies that all differ may be the assets themselves.
         if not units or (len(set(cells)) == len(cells) and cells[-1].isalpha()):
             return place
@@ -151,11 +151,15 @@ def _numbers_are_dates(cells: list[str], named: bool) -> bool:
 def _turned(table: Table, top: int) -> Table | None:
     """A table with its dates across the top, turned so that they run down the side."""
     for header, row in enumerate(table.head[:top]):
-        dated = [looks_like_date(cell) for cell in row if cell]
-        if sum(dated) >= 2 and all(dated[1:]):
-            rows = [row for row in table.rows(np.arange(header, len(table))) if any(row[1:])]
-            corner = max(0, list(map(looks_like_date, row)).index(True) - 1)
-            rows[0][corner] = "Date"
+        dated = list(map(looks_like_date, row))
+        if sum(dated) >= 2 and sum(dated) == sum(map(bool, row[(first := dated.index(True)) :])):
+            rows = [row for row in table.rows(np.arange(header, len(table))) if any(row[first:])]
+            # Of several columns that describe the assets, one names them.
+            label = names.first_of(names.SYMBOL, [name_key(cell) for cell in row[:first]])
+            if label is None:
+                label = next((c for c in range(first) if rows[-1][c]), 0)
+            rows = [[row[label], *row[max(first, 1) :]] for row in rows]
+            rows[0][0] = "Date"
             return Table.of_rows(f"{table.source} (read sideways)", list(zip(*rows, strict=True)))
     return None
 

@@ -5,16 +5,18 @@ import datetime
 import io
 import os
 import re
-import statistics
 import zipfile
+from collections import Counter
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
 from portfolio.errors import DataError, SettingError, suggestion
+from portfolio.market.regular import read_regular
 from portfolio.market.table import Cells, Table, require_shape
 from portfolio.market.text import MAX_LINE_BYTES, as_utf8, read_bytes, require_size
 
@@ -32,7 +34,10 @@ SUFFIXES = (
     ".pq",
 )
 MAX_WORKBOOK_CELLS = 120_000_000
-_SEPARATORS = ",;\t|"
+# Where a line has several of these, the later ones are inside its numbers, dates or names.
+_SEPARATORS = "\t;|, "
+# Quoted text, stray quotes, and a remark between commas such as "up; then down".
+_PROSE = re.compile(r""""[^"]*"|["']|(?<=,)[^\d,;|\t]+[;|][^\d,\t]+(?=,|$)""")
 _LARGE_BYTES = 200_000
 # Whole numbers alone may be dates or tickers, so they stay text.
 _DECIMALS = re.compile(r" *|[-\d ]*\.[-+\d.eE ]*")
@@ -67,22 +72,69 @@ def _delimited(data: bytes, source: str) -> Table:
         data = re.sub(rb"(?m)^ +| +(?=\r?$)| (?= )", b"", data)
     elif any(f'{separator} "' in line for line in lines):
         data = data.replace(f'{separator} "'.encode(), f'{separator}"'.encode())
-    width = max(statistics.multimode(len(_fields(line, separator)) for line in lines))
+    widths = Counter(len(_fields(line, separator)) for line in lines)
+    width = max(widths, key=lambda width: (widths[width], width))
     line_count = _count_lines(data)
     require_shape(line_count, width, source)
-    table = _regular(data, source, separator, lines) if len(data) > _LARGE_BYTES else None
-    if table is None:
-        table = _ragged(data, source, separator, lines, width)
+    if len(data) > _LARGE_BYTES and (table := _regular(data, source, separator, lines, line_count)):
+        return table
+    table = _ragged(data, source, separator, lines, width)
     if line_count > len(table):
         _refuse_swallowed_lines(table, width)
     return table
 
 
+def _regular(
+    data: bytes, source: str, separator: str, lines: list[str], line_count: int
+) -> Table | None:
+    """A file of one header and rows just as long, with its plain decimals stored as floats."""
+    names, *rows = (_fields(line, separator) for line in lines)
+    header = lines[0].encode()
+    if (
+        separator in "; "
+        or not data.startswith((header + b"\n", header + b"\r\n"))
+        or {len(row) for row in rows} != {len(names)}
+    ):
+        return None
+    numeric = [bool(_DECIMALS.fullmatch(" ".join(cells))) for cells in zip(*rows, strict=True)]
+    numeric[0] = False  # 2024.10 may be a month.
+    columns = read_regular(data, separator, numeric, line_count) if any(numeric) else None
+    if columns is None:
+        return None
+    names = [name.strip() for name in names]
+    return Table(source, columns, np.arange(len(columns[0])), None, separator, names=names)
+
+
 def _ragged(data: bytes, source: str, separator: str, lines: list[str], width: int) -> Table:
     """Any file, with every cell as text. Most lines have `width` fields."""
     odd: dict[int, str] = {}
+
+    def set_aside(line: Any) -> str:
+        odd[line.number - 1] = line.text
+        return "skip"
+
+    names = [str(column) for column in range(width)]
     try:
-        columns = _split(data, separator, lines, [pa.string()] * width, odd)
+        columns = pyarrow.csv.read_csv(
+            pa.BufferReader(data),
+            pyarrow.csv.ReadOptions(
+                column_names=names,
+                use_threads=False,  # Threads do not know their lines' numbers.
+                block_size=min(max(8_000_000, 500 * max(map(len, lines))), 2**28),
+            ),
+            pyarrow.csv.ParseOptions(
+                delimiter=separator,
+                newlines_in_values=b'"' in data,
+                ignore_empty_lines=False,
+                invalid_row_handler=set_aside,
+            ),
+            pyarrow.csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.string()),
+                null_values=[""],
+                strings_can_be_null=True,
+                check_utf8=False,
+            ),
+        ).columns
     except pa.ArrowInvalid as error:
         raise DataError(f"{source} has a quote that is never closed, or an endless line") from error
 
@@ -109,68 +161,6 @@ def _count_lines(data: bytes) -> int:
     return sum(int(np.count_nonzero(piece == end)) for piece in pieces) + (data[-1] != end)
 
 
-def _split(
-    data: bytes,
-    separator: str,
-    lines: list[str],
-    types: list[Any],
-    odd: dict[int, str] | None = None,
-) -> list[Cells]:
-    """The columns of the lines that have a field for each type.
-
-    With `odd`, other lines are put there by their places. Without it they are an error, line 1 is
-    skipped, and threads, which do not know their lines' numbers, can share the work.
-    """
-    names = [str(column) for column in range(len(types))]
-
-    def keep(line: Any) -> str:
-        assert odd is not None
-        odd[line.number - 1] = line.text
-        return "skip"
-
-    table = pyarrow.csv.read_csv(
-        pa.BufferReader(data),
-        pyarrow.csv.ReadOptions(
-            column_names=names,
-            skip_rows=int(odd is None),
-            use_threads=odd is None,
-            block_size=min(max(4_000_000, 300 * max(map(len, lines))), 2**28),
-        ),
-        pyarrow.csv.ParseOptions(
-            delimiter=separator,
-            newlines_in_values=b'"' in data,
-            ignore_empty_lines=False,
-            invalid_row_handler=None if odd is None else keep,
-        ),
-        pyarrow.csv.ConvertOptions(
-            column_types=dict(zip(names, types, strict=True)),
-            null_values=[""],
-            strings_can_be_null=True,
-            check_utf8=False,
-        ),
-    )
-    return list(table.columns)
-
-
-def _regular(data: bytes, source: str, separator: str, lines: list[str]) -> Table | None:
-    """A file of one header and rows just as long, with its plain decimals stored as floats."""
-    names, *rows = (_fields(line, separator) for line in lines)
-    if not data.startswith(lines[0].encode()) or {len(row) for row in rows} != {len(names)}:
-        return None
-    types = [
-        pa.float64()
-        if column and separator != ";" and _DECIMALS.fullmatch(" ".join(cells))
-        else pa.string()
-        for column, cells in enumerate(zip(*rows, strict=True))
-    ]
-    try:
-        columns = [_with_header_row(column) for column in _split(data, separator, lines, types)]
-    except pa.ArrowInvalid:
-        return None
-    names = [name.strip() for name in names]
-    return Table(source, columns, np.arange(len(columns[0])), None, separator, names=names)
-
-
 def _sample_lines(data: bytes, source: str) -> list[str]:
     """A few lines from the top and, as titles can be long, a few from further down."""
     line = re.compile(rb"[^\r\n]*")
@@ -192,26 +182,16 @@ def _sample_lines(data: bytes, source: str) -> list[str]:
 
 
 def _separator(lines: list[str]) -> str:
-    if declared := re.match(r'"?sep=(.)', lines[0], re.IGNORECASE):
-        return declared[1] if declared[1].isascii() and declared[1] != '"' else ","
-    # A separator is on most lines and outside quotes, which nearly always leaves one candidate.
-    bare = [re.sub(r'"[^"]*"', "q", line) for line in lines]
-    rows = [line for line in bare if re.search(r"\d", line) and line[0] != "#"] or bare
-    on_lines = {mark: sum(mark in line for line in rows) for mark in _SEPARATORS}
-    most = max(on_lines.values())
-    if 2 * most < sum(" " in line.strip() for line in rows):
-        return " "
-    candidates = [mark for mark, count in on_lines.items() if 2 * count > most]
-    if len(candidates) > 1 and not any(
-        re.search(r"(?<!\d),(?! \d{4}\b)|,(?![\d ])", row) for row in rows
-    ):
-        candidates = [mark for mark in candidates if mark != ","]  # These are inside numbers.
-    if len(candidates) < 2:
-        return candidates[0] if candidates else ","
-    import clevercsv
-
-    dialect = clevercsv.Detector().detect("\n".join(lines), delimiters=candidates)
-    return str(dialect.delimiter) if dialect and dialect.delimiter else candidates[-1]
+    """The dialect of a typical row of numbers. Titles and footers would mislead the sniffer."""
+    bare = [_PROSE.sub("0", line[:2000]).strip(" ") for line in lines if line[:1] != "#"]
+    rows = [line for line in bare if re.search(r"\d", line)] or bare or [""]
+    marks = [frozenset(_SEPARATORS[:-1]).intersection(row) for row in rows]
+    typical = max(range(len(rows)), key=lambda i: (marks.count(marks[i]), len(marks[i]), i))
+    if not set(rows[typical]) & set(_SEPARATORS):
+        return ","  # One column.
+    sniffer = csv.Sniffer()
+    sniffer.preferred = list(_SEPARATORS)
+    return sniffer.sniff(rows[typical], _SEPARATORS).delimiter
 
 
 def _fields(line: str, separator: str) -> list[str]:
@@ -312,19 +292,22 @@ def _parquet(data: bytes, source: str) -> Table:
         require_shape(file.metadata.num_rows, file.metadata.num_columns, source)
         stored = file.read()
         # pandas stores its index last.
-        index = (stored.schema.pandas_metadata or {}).get("index_columns", [])
-        places = sorted(range(stored.num_columns), key=lambda i: stored.field(i).name not in index)
-        columns = [_with_header_row(_plain(stored.column(place))) for place in places]
+        about = stored.schema.pandas_metadata or {}
+        index = about.get("index_columns", [])
+        kinds = {column["field_name"]: column["numpy_type"] for column in about.get("columns", [])}
+        places = [i for i, field in enumerate(stored.schema) if not pa.types.is_nested(field.type)]
+        places.sort(key=lambda i: stored.field(i).name not in index)
+        plain = [_plain(stored.column(i), kinds.get(stored.field(i).name, "")) for i in places]
+        columns = [pa.chunked_array([pa.nulls(1, c.type), *c.chunks]) for c in plain]
     except (pa.ArrowException, OSError, ValueError) as error:
         raise DataError(f"cannot read {source} as Parquet: {error}") from error
     names = [re.sub(r"__index_level_\d+__", "", stored.field(place).name) for place in places]
     return Table(source, columns, np.arange(stored.num_rows + 1), names=names)
 
 
-def _plain(values: Cells) -> Cells:
+def _plain(values: Cells, pandas_type: str) -> Cells:
+    if period := re.fullmatch(r"period\[(.+)\]", pandas_type):  # Stored as counts from 1970.
+        periods = pd.PeriodIndex.from_ordinals(values.cast(pa.int64()).to_numpy(), freq=period[1])
+        values = pa.chunked_array([pa.array(periods.to_timestamp(how="end").normalize())])
     exact = pa.types.is_floating(values.type) or pa.types.is_decimal(values.type)
     return pc.cast(values, pa.float64() if exact else pa.string())
-
-
-def _with_header_row(values: Cells) -> Cells:
-    return pa.chunked_array([pa.nulls(1, values.type), *values.chunks])

@@ -3,6 +3,9 @@
 import re
 from dataclasses import dataclass, field
 
+import numpy as np
+
+from portfolio.arrays import Ints
 from portfolio.market import names
 from portfolio.market.dates import looks_like_date
 from portfolio.market.extent import Extent
@@ -59,10 +62,8 @@ def read_layout(extent: Extent, column: str | None, one_of_many: bool) -> Layout
         ):
             layout.symbol = min(labels, key=lambda c: names.SYMBOL.index(keys[c]))
             layout.identity = names.first_of(names.PERMANENT_ID, keys)
-        elif words and _dates_repeat(extent):
-            other = {*names.FIELDS, *names.NOT_ASSETS}
-            named = (c for c in words if not any(map(looks_like_number, examples[c])))
-            layout.symbol = next((c for c in named if keys[c] not in other), None)
+        else:
+            layout.symbol = _label_by_content(extent, keys, examples, words + layout.unnamed)
         if layout.symbol is None:
             pairs = _joined_names(header, free)
         if pairs is None:
@@ -114,10 +115,32 @@ def _is_word(cell: str) -> bool:
     )
 
 
-def _dates_repeat(extent: Extent) -> bool:
-    if extent.date is None:
-        return False
-    return len(extent.table.text(extent.date, extent.rows).unique()) <= 0.75 * len(extent.rows)
+def _label_by_content(
+    extent: Extent, keys: list[str], examples: list[list[str]], columns: list[int]
+) -> int | None:
+    """Where dates repeat, the column of words that tells a date's rows apart with fewest names.
+
+    A sector does not tell them apart, and a row's own key has too many names.
+    """
+    columns = [
+        c
+        for c in columns
+        if keys[c] not in (*names.FIELDS, *names.NOT_ASSETS)
+        and any(map(_is_word, examples[c]))
+        and not any(map(looks_like_number, examples[c]))
+    ]
+    if extent.date is None or not columns:
+        return None
+
+    def codes(column: int) -> Ints:
+        return np.asarray(extent.table.text(column, extent.rows).dictionary_encode().indices, int)
+
+    def merit(column: int) -> tuple[int, int]:
+        labels = codes(column)
+        return len(np.unique(labels * len(dates) + dates)), -labels.max()
+
+    dates = codes(extent.date)
+    return max(columns, key=merit) if dates.max() + 1 <= 0.75 * len(dates) else None
 
 
 def _are_fields(header: list[str], column: str | None, one_of_many: bool) -> bool:
@@ -127,18 +150,23 @@ def _are_fields(header: list[str], column: str | None, one_of_many: bool) -> boo
     if (
         set(keys) & {*names.ADJUSTED, *names.CLOSE, *names.PLAIN_PRICE} - {"adj"}
         or len(set(keys) & set(names.OPEN_HIGH_LOW)) > 2
+        or {"o", "h", "l", "c", "vw"} <= set(header)
     ):
         return True
     if column is not None:
         return name_key(column) in keys
-    if not set(keys) & {*names.PRICES, *names.RETURN} or 2 * len(known) <= len(keys):
-        return False
+    priced = bool(set(keys) & {*names.PRICES, *names.RETURN})
+    if len(known) == len(keys) and set(keys) & {*names.FACTS, "dividends"}:
+        return True
+    if "nav" in keys and set(keys) & set(names.FACTS):
+        return True
     # NAV, LOW and OPEN are tickers too.
-    return (
-        one_of_many
-        or not all(name.isupper() for name in header)
-        or bool(set(keys) & set(names.VOLUME))
-    )
+    tickers = all(name.isupper() for name in header)
+    if not priced:
+        return len(known) == len(keys) > 1 and not tickers
+    if set(keys) & set(names.PRICES) == {"value"} and len(known) < len(keys):
+        return False  # Value is a style of investing too.
+    return 2 * len(known) > len(keys) and (one_of_many or not tickers)
 
 
 def _two_rows(extent: Extent, free: list[int]) -> dict[int, tuple[str, str]] | None:

@@ -21,24 +21,26 @@ CLOCK = _words("time zeit uhrzeit heure hora")
 COUNTER = _words("index unnamed0 row no nr n t step round day period time id")
 SYMBOL = _words(
     "ticker symbol tickers symbols tic sym ric tscode wkn isin code asset instrument security "
-    "stock fund secid assetid permno gvkey cusip id name wertpapier 代码"
+    "stock fund securitiescode secid assetid permno gvkey cusip id name wertpapier 代码"
 )
 PERMANENT_ID = _words("permno gvkey")
 
 ADJUSTED = _words(
     "adjclose adjustedclose closeadj closeadjusted adjcloseprice adjustedcloseprice "
     "adjustedclosingprice adjustedprice adjprice adjusted adj totalreturnindex "
-    "totreturnindexgrossdvds adjustednav adjnav priceadj priceadjusted "
-    " bereinigterschlusskurs cierreajustado 調整後終値"
+    "totreturnindexgrossdvds totreturnindexnetdvds adjustednav adjnav priceadj priceadjusted "
+    "bereinigterschlusskurs cierreajustado 調整後終値 "
+    # Copied from Yahoo's page, a heading brings its tooltip along.
+    "adjcloseadjustedclosepriceadjustedforsplitsanddividendandorcapitalgaindistributions"
 )
 CLOSE = _words(
     "close closelast closeprice closingprice closing pxlast lastprice schlusskurs schluss zuletzt "
     "clôture dernier cierre último chiusura fechamento slotkoers zamknięcie 收盘 收盘价 終値 종가 "
-    "dlyclose closeunadj closeunadjusted  unadjustedclose"
+    "dlyclose closeunadj closeunadjusted unadjustedclose priceclose trdprc1 clot"
 )
 PLAIN_PRICE = _words(
     "price prices dlyprc mthprc prccd navpershare netassetvalue kurs preis prix cours precio "
-    "prezzo preço koers"
+    "prezzo preço koers obsvalue"
 )
 # The rest could also be the names of assets.
 PRICE = (*PLAIN_PRICE, *_words("prc nav last settle px value level"))
@@ -60,10 +62,18 @@ OPEN_HIGH_LOW = _words(
     "open high low openprice highprice lowprice pxopen pxhigh pxlow eröffnung erster hoch tief "
     "ouverture ouv plushaut plusbas apertura abertura máximo mínimo máxima mínima massimo"
 )
+# Facts about an asset. No asset is called so, and a price beside them is that of one asset.
+FACTS = (
+    *VOLUME,
+    *_words(
+        "dividendamount divcash exdividend exdividends capitalgains changepercent "
+        "openinterest marketcap marketprice premiumdiscount sharesoutstanding "
+        "securitiesinissue netassets totalnetassets navchange fundsize"
+    ),
+)
 OTHER = _words(
-    "vol adjopen adjhigh adjlow dividends dividend dividendamount divcash exdividend capitalgains "
-    "change changepercent vwap openint openinterest turnover marketcap bid ask retx dlyretx "
-    "dlycap shrout permco hdrcusip comnam per repaired"
+    "vol adjopen adjhigh adjlow dividend change vwap openint bid ask retx dlyretx dlycap shrout "
+    "dividends turnover permco hdrcusip comnam per repaired"
 )
 NOT_ASSETS = _words("remarks remark notes comment comments weekday dayofweek bemerkung kommentar")
 TOTAL = _words(
@@ -80,7 +90,7 @@ FIELDS = frozenset(
         *SPLIT,
         *CUMULATIVE_SPLIT,
         *CURRENCY,
-        *VOLUME,
+        *FACTS,
         *OPEN_HIGH_LOW,
         *OTHER,
     )

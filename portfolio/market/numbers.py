@@ -19,7 +19,7 @@ Flags = NDArray[np.bool_]
 _CODES = (
     "USD|EUR|GBP|GBX|GBp|JPY|CHF|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|HUF|CNY|HKD|SGD|INR|KRW|BRL|ZAR"
 )
-_CURRENCY = rf"(?:[A-Z]{{0,3}}[$€£¥₹₩₽₺₪₿]|{_CODES}|kr\.?|zł|Kč|Ft|S?Fr\.|Rs\.?|円)"
+CURRENCY = rf"(?:[A-Z]{{0,3}}[$€£¥₹₩₽₺₪₿]|{_CODES}|kr\.?|zł|Kč|Ft|S?Fr\.|Rs\.?|円)"
 _MINUS = "\N{MINUS SIGN}\N{EN DASH}"
 _APOSTROPHE = "'\N{RIGHT SINGLE QUOTATION MARK}"
 _MISSING = (
@@ -35,16 +35,17 @@ _SPELLING = {
 # What takes a cell, once it is trimmed, towards one of those spellings.
 _TIDYING = [
     (r"""^="(.*)"$|^'""", r"\1"),
-    (rf"^([-+({_MINUS}]?) ?{_CURRENCY} ?", r"\1"),
-    (rf"(\d) ?(?:{_CURRENCY}|p|%)([-)]?)$", r"\1\2"),
+    (rf"^([-+({_MINUS}]?) ?{CURRENCY} ?", r"\1"),
+    (rf"(\d) ?(?:{CURRENCY}|p|%)([-)]?)$", r"\1\2"),
     (rf"^\((.+)\)$|^(.*\d)-$|^[{_MINUS}](.+)$", r"-\1\2\3"),
     (r"^\+|^(-) ", r"\1"),
     (rf"(\d)[{_APOSTROPHE}](\d{{3}})", r"\1 \2"),
 ]
-_NUMBER_LIKE = re.compile(
-    rf"[-+({_MINUS}$]* ?{_CURRENCY}? ?-?[.,]?\d[\d.,{_APOSTROPHE}\s]*"
-    rf"([eE][-+]?\d+)? ?({_CURRENCY}|[p%])?[-)]?"
+_NUMBER_LIKE = (
+    rf"[-+({_MINUS}$]* ?{CURRENCY}? ?-?[.,]?\d[\d.,{_APOSTROPHE}\s]*"
+    rf"([eE][-+]?\d+)? ?({CURRENCY}|[p%])?[-)]?"
 )
+_DECIMAL_OPTION = "--decimal point or --decimal comma"
 _BATCH = 100_000
 
 
@@ -62,7 +63,10 @@ class Numbers:
 
 def looks_like_number(cell: str) -> bool:
     """A loose test of one cell, for telling headers from data."""
-    return cell.replace(".", "", 1).isdecimal() or _NUMBER_LIKE.fullmatch(cell) is not None
+    if cell.replace(".", "", 1).isdecimal():
+        return True
+    # As for dates, plain names need not wait for the pattern to compile.
+    return not re.fullmatch(r"[A-Za-z]*|[A-Z]\d+", cell) and bool(re.fullmatch(_NUMBER_LIKE, cell))
 
 
 def is_missing(cell: str) -> bool:
@@ -104,23 +108,25 @@ def _read(cells: Sequence[Cells], rows: int, mark: str) -> Numbers:
     shape = (len(cells), rows)
     values, unreadable, percent = np.empty(shape), np.zeros(shape, bool), np.zeros(shape, bool)
 
-    def convert(batch: slice) -> None:
-        for into, flat in zip(
-            (values, unreadable, percent), _convert(_joined(cells[batch]), mark), strict=False
-        ):
+    def convert(batch: list[int]) -> None:
+        found = _convert(_joined([cells[place] for place in batch]), mark)
+        for into, flat in zip((values, unreadable, percent), found, strict=False):
             into[batch] = flat.reshape(-1, rows)
 
+    text = []
+    for place, column in enumerate(cells):
+        if column.type == pa.string():
+            text.append(place)
+        else:
+            values[place] = column.to_numpy(zero_copy_only=False)
+            np.isinf(values[place], out=unreadable[place])
     step = max(1, _BATCH // max(1, rows))
-    batches = [slice(first, first + step) for first in range(0, len(cells) if rows else 0, step)]
-    if len(batches) > 2 and any(column.type == pa.string() for column in cells):
-        pool = ThreadPoolExecutor(min(8, pa.cpu_count()))
-        try:
-            list(pool.map(convert, batches))
-        finally:
-            pool.shutdown(cancel_futures=True)
-    else:
-        for batch in batches:
-            convert(batch)
+    batches = [text[first : first + step] for first in range(0, len(text) if rows else 0, step)]
+    pool = ThreadPoolExecutor(min(8, pa.cpu_count()))
+    try:
+        list((pool.map if len(batches) > 2 else map)(convert, batches))
+    finally:
+        pool.shutdown(cancel_futures=True)
     return Numbers(values.T, unreadable.T, percent.T, mark)
 
 
@@ -131,43 +137,34 @@ def require_readable(
     if numbers.unreadable.any():
         row, place = np.argwhere(numbers.unreadable)[0]
         cell = table.text(columns[place], rows[row : row + 1])[0].as_py()
-        hint = "Correct it, or leave the cell empty"
+        problem = f"{cell[:60]!r} under {names[place]} is not a clear number"
         if looks_like_number(cell):
-            hint = f"The table's decimal mark is taken to be {numbers.decimal!r} (see --decimal)"
-        raise table.error(
-            rows[row], f"{cell[:60]!r} under {names[place]} is not a clear number. {hint}"
-        )
+            problem += f" where the decimal mark is taken to be {numbers.decimal!r}"
+            raise table.error(rows[row], problem, "write it like the others", _DECIMAL_OPTION)
+        raise table.error(rows[row], f"{problem}. Correct it, or leave the cell empty")
 
 
 def currency_signs(table: Table, columns: Sequence[int], rows: Ints) -> set[str]:
     """The currencies that these cells name."""
-    cells = [str(cell) for column in table.cells(columns, rows) for cell in column.to_pylist()]
-    return set(re.findall(_CURRENCY, " ".join(filter(looks_like_number, cells))))
+    text = [column for column in columns if table.columns[column].type == pa.string()]
+    cells = [cell for column in table.cells(text, rows) for cell in column.drop_null().to_pylist()]
+    return set(re.findall(CURRENCY, " ".join(filter(looks_like_number, map(str.strip, cells)))))
 
 
 def _joined(columns: Sequence[Cells]) -> Cells:
-    """Columns end to end. Floats among text are written so that either decimal mark reads them."""
-    if len({column.type for column in columns}) > 1:
-        columns = [_as_text(column) for column in columns]
+    """Columns of text, end to end."""
     chunks = [chunk for column in columns for chunk in getattr(column, "chunks", [column])]
     return pa.concat_arrays(chunks) if chunks else pa.array([], pa.string())
 
 
-def _as_text(column: Cells) -> Cells:
-    if column.type == pa.string():
-        return column
-    return pc.replace_substring_regex(pc.cast(column, pa.string()), r"\.\d{3}$", r"\00")
-
-
 def _convert(cells: Cells, mark: str) -> tuple[Floats] | tuple[Floats, Flags, Flags]:
     """Values and, unless every cell is plain, which are unreadable and which are percentages."""
-    if mark == "." or cells.type != pa.string():
+    if mark == ".":
         with contextlib.suppress(pa.ArrowInvalid):
             _floats(cells[:: len(cells) // 50 + 1])  # A cast that fails on every cell is slow.
             values = _floats(cells)
             if not np.isinf(values).any():
                 return (values,)
-        cells = _as_text(cells)
     values, spelt = _spelt_numbers(cells, mark)
     unreadable, percent = np.zeros(len(cells), bool), np.zeros(len(cells), bool)
     rest = np.flatnonzero(~spelt & np.asarray(cells.is_valid()))
@@ -237,6 +234,8 @@ def _decimal_mark(table: Table, cells: Sequence[Cells], rows: Ints) -> str:
         raise table.error(
             doubt[0],
             f"{doubt[1]!r} could have three decimals or a thousands separator, and no other "
-            "number shows which. Give --decimal point or --decimal comma",
+            "number shows which",
+            "write the numbers like 1234.50",
+            _DECIMAL_OPTION,
         )
     return "."

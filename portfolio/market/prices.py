@@ -11,6 +11,7 @@ from portfolio.display import track
 from portfolio.errors import DataError, SettingError, require_choice
 from portfolio.market import names
 from portfolio.market.columns import Request
+from portfolio.market.currencies import require_one_currency
 from portfolio.market.dated import Block, read_blocks
 from portfolio.market.formats import SUFFIXES
 from portfolio.market.panel import date_text
@@ -44,7 +45,8 @@ def read_prices(
     date_order: "dmy", "mdy" or "ymd", where the dates do not show it.
     decimal: "point" or "comma", where the numbers do not show it.
     sheet: a workbook's sheet.
-    accept: suspect jumps to take as real, each "ASSET@DATE", "ASSET" or "all".
+    accept: suspect jumps to take as real, each "ASSET@DATE", "ASSET" or "all"; and
+        "currencies", to take prices that name several currencies as being in one.
 
     `attrs["notices"]` of the result lists what the user should know, and `attrs["splits"]` has
     (asset, date, new shares for each old one) for each split that the files list.
@@ -76,6 +78,8 @@ def read_prices(
             require_prices(
                 block.frame, block.source, trusted="all" in accepted or bool(block.fields)
             )
+    if "currencies" not in accepted:
+        require_one_currency({name: block.source for block in blocks for name in block.currencies})
     notices = [notice for block in blocks for notice in block.notices]
     notices += _field_notices(blocks, adjusted and column is None and input == "prices")
     prices = _without_blanks(window.cut(_joined(blocks, notices)), notices, paths)
@@ -136,11 +140,6 @@ def _field_notices(blocks: list[Block], warn: bool) -> list[str]:
                 " Nothing shows that it includes dividends; if it does not, returns are too low."
             )
         notices.append(notice)
-    if len(currencies := {currency for block in blocks for currency in block.currencies}) > 1:
-        notices.append(
-            f"The prices are in several currencies ({listed(sorted(currencies))}), "
-            "and were not converted."
-        )
     return notices
 
 

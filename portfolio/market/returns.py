@@ -29,6 +29,11 @@ def require_prices(frame: pd.DataFrame, source: str, trusted: bool) -> None:
             f"the columns of {source} move like one asset's open, high, low and close. Name the "
             "close with --column or, if they are several assets, give --accept all"
         )
+    if not trusted and min(values.shape) > 1 and _are_weights(values[-200:]):
+        raise DataError(
+            f"the rows of {source} all add up to 100%, as weights do. A file of weights goes "
+            "after --benchmark; if these are prices, give --accept all"
+        )
     sample = values[-500:, :: values.shape[1] // 50 + 1]
     near_one = [c for c in sample.T if not (np.abs(c - 1) > 0.9).any()]
     if trusted or len(near_one) < sample.shape[1]:
@@ -43,6 +48,13 @@ def require_prices(frame: pd.DataFrame, source: str, trusted: bool) -> None:
             f"the numbers in {source} keep coming back to 1, as price relatives do. Give --input "
             "relatives or, if they are prices, --accept all"
         )
+
+
+def _are_weights(values: Floats) -> bool:
+    sums = np.nansum(values, axis=1)
+    # Two prices may well add up to 100 for a row or two.
+    whole = np.allclose(sums, 1, rtol=1e-4) or (len(sums) > 3 and np.allclose(sums, 100, rtol=1e-4))
+    return bool(whole and (values > 0).sum() > len(values))
 
 
 def _has_high_and_low(values: Floats) -> bool:

@@ -25,7 +25,7 @@ def row_dates(extent: Extent, layout: Layout, request: Request) -> Dates:
         )
         text = pc.utf8_rtrim_whitespace(pc.binary_join_element_wise(text, clock, " "))
     return read_dates(
-        text, lambda place, problem: table.error(rows[place], problem), request.date_order
+        text, lambda place, *words: table.error(rows[place], *words), request.date_order
     )
 
 

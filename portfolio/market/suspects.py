@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from portfolio.arrays import Floats
 from portfolio.errors import DataError
@@ -62,13 +63,10 @@ def _suspects(prices: pd.DataFrame, splits: Sequence[Split]) -> Iterator[tuple[s
     for column, asset in enumerate(prices.columns.tolist()):
         series = values[:, column]
         priced = series if series.min() > 0 else series[series > 0]
-        if len(priced) < 2:
+        if len(priced) < 2 or not (asset in splits_of or _may_jump(priced)):
             continue
-        ratios = priced[1:] / priced[:-1]
-        if asset not in splits_of and ratios.max() < _JUMP and ratios.min() > 1 / _JUMP:
-            continue
-        moves, rows = np.log(ratios), np.flatnonzero(series > 0)[1:]
-        found = dict(_false_jumps(moves))
+        moves, rows = np.diff(np.log(priced)), np.flatnonzero(series > 0)[1:]
+        found = dict(_false_jumps(np.where(_are_ticks(priced), 0, moves)))
         for _, date, ratio in splits_of.get(asset, ()):
             at = int(prices.index[rows].searchsorted(date))
             size = abs(math.log(ratio))
@@ -80,6 +78,19 @@ def _suspects(prices: pd.DataFrame, splits: Sequence[Split]) -> Iterator[tuple[s
                 )
         for at in sorted(found):
             yield asset, int(rows[at]), found[at]
+
+
+def _may_jump(prices: Floats) -> bool:
+    ratios = prices[1:] / prices[:-1]
+    return not 1 / _JUMP < ratios.min() <= ratios.max() < _JUMP
+
+
+def _are_ticks(prices: Floats) -> NDArray[np.bool_]:
+    """The smallest moves that a nearly worthless share can make, as from 0.01 to 0.02."""
+    digit = prices / 10 ** np.floor(np.log10(prices) + 1e-6)
+    coarse = (prices < 0.1) & (np.abs(digit - digit.round()) < 1e-5)
+    small = np.abs(np.diff(np.log(prices))) < math.log(3.1)
+    return np.asarray(coarse[1:] & coarse[:-1] & small)
 
 
 def _false_jumps(moves: Floats) -> Iterator[tuple[int, str]]:

@@ -21,6 +21,19 @@ MAX_CELLS = 300_000_000
 MAX_COLUMNS = 100_000
 
 
+class UnclearError(DataError):
+    """Takes a problem, an edit of the file that would settle it, and an option that would."""
+
+    def __str__(self) -> str:
+        problem, edit, option = self.args
+        return f"{problem}. Give {option}, or {edit}"
+
+    def without_option(self) -> DataError:
+        """The error for a file to which the options do not apply."""
+        problem, edit, _ = self.args
+        return DataError(f"{problem}. {edit[0].upper()}{edit[1:]}")
+
+
 @dataclass(frozen=True, eq=False)
 class Table:
     """Every row of a file or sheet, titles and footers included. Row 0 is line 1."""
@@ -56,7 +69,7 @@ class Table:
     @cached_property
     def head(self) -> list[list[str]]:
         """The rows among which a header is looked for."""
-        first = self.rows(np.arange(min(len(self), 12)))
+        first = self.rows(np.arange(min(len(self), 12 if self.width < 100 else 8)))
         if all(row[0][:1].isdigit() and any(row[1:]) for row in first[4:]):
             return first  # The rows of data have plainly begun.
         return self.rows(np.arange(min(len(self), max(30, min(500, 50_000 // (self.width or 1))))))
@@ -103,11 +116,10 @@ class Table:
             self, columns=self.columns[first:stop], names=self.names[first:stop], lengths=None
         )
 
-    def error(self, row: int | np.integer[Any], problem: str) -> DataError:
-        """An error that names the file and the line."""
-        return DataError(
-            f"{self.source}, {'line' if self.separator else 'row'} {row + 1}: {problem}"
-        )
+    def error(self, row: int | np.integer[Any], problem: str, *remedies: str) -> DataError:
+        """An error that names the file and the line. Any remedies are an `UnclearError`'s."""
+        problem = f"{self.source}, {'line' if self.separator else 'row'} {row + 1}: {problem}"
+        return UnclearError(problem, *remedies) if remedies else DataError(problem)
 
 
 _PADDING = " \t\r\n\xa0\u202f\u3000\u200b\u200e\u200f\ufeff"

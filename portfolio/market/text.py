@@ -14,8 +14,9 @@ from portfolio.errors import DataError
 MAX_BYTES = 4_000_000_000
 MAX_LINE_BYTES = 16_000_000
 MAX_TEXT_BYTES = 16_000_000
-_UNPACKED_AT_ONCE = 256_000_000
-_PIECE = 1_000_000
+# Prices pack to a tenth at best, so a large file that packs far better holds something else.
+MAX_PACKING = 100
+_ANY_PACKING_BYTES = 128_000_000
 
 
 def read_text(path: str | os.PathLike[str]) -> str:
@@ -38,7 +39,7 @@ def read_bytes(path: str | os.PathLike[str], limit: int | None = None) -> bytes:
         if data.startswith(b"PK\x03\x04"):
             archive = zipfile.ZipFile(io.BytesIO(data))
             members = [m for m in archive.infolist() if not m.filename.startswith("__MACOSX")]
-            require_size(sum(member.file_size for member in members), limit, path)
+            _require_unpacked(sum(member.file_size for member in members), len(data), limit, path)
             if len(members) == 1:
                 return archive.read(members[0])
     except (EOFError, RuntimeError, gzip.BadGzipFile, zipfile.BadZipFile, zlib.error) as error:
@@ -68,18 +69,17 @@ def require_size(size: int, limit: int, path: str | os.PathLike[str]) -> None:
 
 
 def _gunzip(data: bytes, limit: int, path: str | os.PathLike[str]) -> bytes:
-    stream = gzip.GzipFile(fileobj=io.BytesIO(data))
-    size = len(start := stream.read(min(_UNPACKED_AT_ONCE, limit)))
-    if not stream.peek(1):
-        return start
-    # Measure a large file without keeping it. The trailer has the size modulo 2**32.
-    del start
-    require_size(int.from_bytes(data[-4:], "little"), limit, path)
-    unbroken = 0
-    while piece := stream.read(_PIECE):
-        size += len(piece)
-        unbroken = 0 if b"\n" in piece or b"\r" in piece else unbroken + len(piece)
-        require_size(size, limit, path)
-        require_size(unbroken, MAX_LINE_BYTES, f"a line of {path}")
-    stream.seek(0)
-    return stream.read(size)
+    packed, unpacked = io.BytesIO(data), io.BytesIO()
+    with gzip.open(packed) as stream:
+        while unpacked.write(stream.read(1_000_000)):
+            _require_unpacked(unpacked.tell(), packed.tell(), limit, path)
+    return unpacked.getvalue()
+
+
+def _require_unpacked(size: int, packed: int, limit: int, path: str | os.PathLike[str]) -> None:
+    require_size(size, limit, path)
+    if size > max(_ANY_PACKING_BYTES, MAX_PACKING * packed):
+        raise DataError(
+            f"{path} unpacks to more than the limit of {MAX_PACKING} times its size. "
+            "If it does hold a table, unpack it first"
+        )

@@ -8,26 +8,21 @@ from portfolio.errors import DataError
 from portfolio.market import names
 from portfolio.market.columns import Request
 from portfolio.market.dated import read_blocks
+from portfolio.market.table import UnclearError
 
 
-def read_weights(
-    path: str | os.PathLike[str],
-    *,
-    date_order: str | None = None,
-    decimal: str | None = None,
-    sheet: str | None = None,
-) -> pd.DataFrame:
+def read_weights(path: str | os.PathLike[str]) -> pd.DataFrame:
     """Read a wide or long table of weights: a row for each date, oldest first.
 
     "60%" gives 0.6, an empty cell gives 0, and a date without any weight is left out. The sums
-    are not checked here. The options are those of `read_prices`.
+    are not checked here.
     """
-    request = Request("weights", names.WEIGHT, 0.01, None, date_order, decimal, sheet)
-    block, *others = read_blocks(path, request)
+    try:
+        block, *others = read_blocks(path, Request("weights", names.WEIGHT, 0.01))
+    except UnclearError as error:  # The options for reading files apply to prices.
+        raise error.without_option() from None
     if others:
         raise DataError(f"{path} holds several tables of weights; it must hold one")
     if not isinstance(block.frame.index, pd.DatetimeIndex):
         raise DataError(f"{path} has no column of dates")
-    weights = block.frame.dropna(how="all").fillna(0.0)
-    weights.attrs["notices"] = block.notices
-    return weights
+    return block.frame.dropna(how="all").fillna(0.0)

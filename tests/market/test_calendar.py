@@ -36,6 +36,15 @@ def test_a_calendar_that_changes_gives_the_rows_in_an_elapsed_year():
     assert describe_calendar(index).startswith("uneven")
 
 
+@pytest.mark.filterwarnings("error")
+def test_zoned_dates_are_read_on_their_own_clock():
+    days = pd.bdate_range("2024-03-01", periods=40)
+    zoned = days.tz_localize("Australia/Sydney")
+    assert describe_calendar(zoned) == "daily, 252 periods a year"
+    assert periods_per_year(zoned) == 252
+    assert years_elapsed(zoned) == years_elapsed(days)
+
+
 def test_one_date():
     index = pd.DatetimeIndex(["2024-01-02"])
     assert years_elapsed(index) == 0

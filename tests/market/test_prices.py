@@ -94,6 +94,26 @@ SAVES = {
         index=False
     ),
     "sideways": TRUTH.T.to_csv(),
+    "sideways with details": TRUTH.T.set_axis(
+        pd.MultiIndex.from_product([["A fund"], TRUTH, ["x"]], names=["Name", "Ticker", "Class"])
+    ).to_csv(),
+    "remarks with other separators": TRUTH.assign(Note="up; then|down").to_csv(),
+    "row numbers after a filter": TRUTH.reset_index().set_axis(range(3, 128, 5)).to_csv(),
+    "dates twice": TRUTH.set_index(
+        TRUTH.index.strftime("%d %b %Y").rename("When"), append=True
+    ).to_csv(),
+    "a row of currencies": lines(HEADER, "CURRENCY,U$,U$,U$", *ROWS),
+    "times with dots": TRUTH.to_csv(date_format="%d/%m/%Y 16.00.00"),
+    "javascript dates": TRUTH.to_csv(date_format="%a %b %d %Y 00:00:00 GMT+0100 (Paris Time)"),
+    "milliseconds, then microseconds": TRUTH.set_axis(
+        TRUTH.index.astype(int) // np.where(TRUTH.index.month == 2, 1000, 1)
+    ).to_csv(),
+    "stacked": TRUTH.stack().to_csv(),
+    "long with sectors and keys": LONG.rename(columns={"symbol": "firm"})
+    .assign(sector="Tech", key=[f"k{row}" for row in LONG.index])[
+        ["key", "date", "sector", "firm", "price"]
+    ]
+    .to_csv(index=False),
     "side by side": side_by_side(),
     "long": LONG.to_csv(index=False),
     "long by asset": LONG.sort_values("symbol").iloc[:, ::-1].to_csv(index=False),
@@ -118,8 +138,16 @@ def test_every_save_reads_to_the_truth(write, name):
 
 @pytest.mark.parametrize(
     "table",
-    [TRUTH, TRUTH.tz_localize("Asia/Tokyo"), TRUTH.rename_axis(None), LONG, all_bars()],
-    ids=["wide", "zoned", "unnamed", "long", "two rows"],
+    [
+        TRUTH,
+        TRUTH.tz_localize("Asia/Tokyo"),
+        TRUTH.rename_axis(None),
+        LONG,
+        all_bars(),
+        TRUTH.to_period("D"),
+        TRUTH.assign(tags=[["a"]] * 25),
+    ],
+    ids=["wide", "zoned", "unnamed", "long", "two rows", "periods", "lists"],
 )
 def test_parquet(tmp_path, table):
     table.to_parquet(tmp_path / "prices.parquet")
@@ -174,6 +202,65 @@ def test_other_names_for_the_adjusted_close(write, header):
     assert_truth(read_prices(write(text, "AAA.csv")), TRUTH[["AAA"]])
 
 
+@pytest.mark.parametrize(
+    "header",
+    [
+        "NAV,Shares Outstanding,Total Net Assets",
+        "NAV (USD),Market price (USD),Premium/Discount",
+        "NAV,Net Assets,Benchmark Return Series",
+        "TOT_RETURN_INDEX_NET_DVDS,PX_LAST,PX_VOLUME",
+        "TRDPRC_1,HIGH_1,ACVOL_UNS",
+        "OBS_VALUE,DECIMALS,UNIT_MULT",
+        "clot,haut,bas",
+    ],
+)
+def test_facts_about_one_asset_are_not_more_assets(write, header):
+    path = write(TRUTH.to_csv(header=header.split(",")), "AAA.csv")
+    assert_truth(read_prices(path), TRUTH[["AAA"]])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        lines(HEADER, ",USD,EUR,USD", *ROWS),
+        lines("Currency,USD,EUR,USD", CLEAN),
+        lines("Date,AAA (USD),NA in EUR,CCC", *ROWS),
+        spelt(lambda x: f"{'$' if x < 50 else '€'}{x}"),
+        LONG.assign(Currency=["USD", "EUR", "USD"] * 25).to_csv(index=False),
+    ],
+)
+def test_mixed_currencies_are_refused(write, text):
+    with pytest.raises(DataError, match=r"prices\.csv are in several currencies"):
+        read_prices(write(text), accept="all")
+    np.testing.assert_array_equal(read_prices(write(text), accept="currencies"), TRUTH)
+
+
+def test_currencies_are_compared_across_files_by_their_meaning(write):
+    dollars = write(TRUTH["AAA"].map("${}".format).to_csv(), "a.csv")
+    others = lines("Date,NA,CCC", ",USD,USD", TRUTH[["NA", "CCC"]].to_csv(header=False))
+    assert_truth(read_prices([dollars, write(others)]))
+    with pytest.raises(DataError, match=r"a\.csv.*\(\$, EUR\)"):
+        read_prices([dollars, write(others.replace("USD", "EUR"))])
+
+
+def test_months_saved_as_numbers(write):
+    prices = read_prices(write("Date,A\n2023.09,5\n2023.1,6\n2023.11,7\n"))
+    assert prices.index.strftime("%F").tolist() == ["2023-09-30", "2023-10-31", "2023-11-30"]
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+@pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_NONNUMERIC])
+def test_a_large_file_keeps_every_digit_and_gap(write, monkeypatch, end, quoting):
+    random = np.random.default_rng(0)
+    days = pd.date_range("2001", periods=3000, name="Date", unit="us")
+    table = pd.DataFrame(5 + random.random((3000, 16)), days).add_prefix("A")
+    table = table.mask(random.random(table.shape) < 0.1)
+    text = table.to_csv(lineterminator=end, quoting=quoting).replace('""', "")
+    monkeypatch.delattr(formats, "_ragged")
+    for ending in ("", end, end * 3):
+        assert_truth(read_prices(write(text.rstrip() + ending)), table)
+
+
 def test_bars_under_unknown_names_are_not_taken_for_assets(write):
     close = TRUTH["CCC"]
     table = pd.DataFrame({"Avaus": close.shift(fill_value=1500), "Loppu": close})
@@ -221,6 +308,7 @@ def test_the_column_is_chosen_and_reported(write):
         ["Gold Price", "Oil Price", "Société, Générale"],
         ["USD", "EUR", "GBP"],
         ["Value", "Growth", "Market"],
+        ["Value", "Growth", "Dividends"],
         ["MAR", "DEC", "MAY1"],
     ],
 )
@@ -264,6 +352,11 @@ def with_row(row):
 
 
 REFUSALS = [
+    (bars("AAA").to_csv(header=["o", "h", "l", "c", "vw", "v"]), "Give --column"),
+    (TRUTH[["AAA", "NA"]].to_csv(header=["Bid", "Ask"]), "among Bid, Ask"),
+    (TRUTH["AAA"].rename("Dividends").to_csv(), "no column of prices among Dividends"),
+    (TRUTH.div(TRUTH.sum(axis=1), axis=0).to_csv(), "as weights do"),
+    (TRUTH.set_axis(range(25, 0, -1)).to_csv(), "neither dates nor rising row numbers"),
     ("", "is empty"),
     (HEADER, "no rows of numbers"),
     (lines(*ROWS), "line 1: the data has no header"),
@@ -296,8 +389,10 @@ REFUSALS = [
 ]
 
 
+@pytest.mark.parametrize("large_from", [0, formats._LARGE_BYTES])
 @pytest.mark.parametrize(("content", "message"), REFUSALS, ids=[why for _, why in REFUSALS])
-def test_refusals_name_the_file_and_the_cause(write, content, message):
+def test_refusals_name_the_file_and_the_cause(write, monkeypatch, content, message, large_from):
+    monkeypatch.setattr(formats, "_LARGE_BYTES", large_from)
     with pytest.raises(DataError, match=message) as refusal:
         read_prices(write(content))
     assert "prices.csv" in str(refusal.value)
@@ -331,7 +426,7 @@ def test_damage_is_refused_or_read_but_never_crashes(write):
 def test_a_clean_file_loads_no_heavy_library(write):
     script = (
         "import sys, portfolio; portfolio.read_prices(sys.argv[1]);"
-        "print({'clevercsv', 'yfinance', 'python_calamine', 'pooch', 'rich'} & set(sys.modules))"
+        "print({'yfinance', 'python_calamine', 'pooch', 'rich'} & set(sys.modules))"
     )
     done = subprocess.run([sys.executable, "-c", script, write(CLEAN)], capture_output=True)
     assert done.stdout.strip() == b"set()"

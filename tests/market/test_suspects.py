@@ -62,6 +62,13 @@ def test_a_market_that_always_halves_and_doubles_passes(write):
     assert len(read_prices(write("A,B\n" + "1,1\n1,2\n" * 10))) == 20
 
 
+@pytest.mark.parametrize("tick", [0.01, 0.0001])
+def test_a_bankrupt_share_may_flicker_by_a_tick(write, tick):
+    table = TRUTH.assign(AAA=np.array([900, 400, 70, 5, 2] + [1] * 10 + [2, 1, 1, 3, 1] + [1] * 5))
+    table["AAA"] *= tick
+    np.testing.assert_array_equal(read_prices(write(table.to_csv())), table)
+
+
 def test_a_gap_does_not_hide_a_flip(write):
     with pytest.raises(DataError, match="2024-03-12"):
         read_prices(write(scaled(np.nan, 0.01, lasting=True).to_csv()))

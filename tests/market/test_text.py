@@ -24,9 +24,13 @@ def test_the_limit_on_bytes_holds_for_what_is_unpacked(write, monkeypatch, pack)
         read_prices(write(pack(CLEAN.encode() * 100)))
 
 
-def test_a_large_packed_file_is_measured_and_then_read(write, monkeypatch):
-    monkeypatch.setattr(text, "_UNPACKED_AT_ONCE", 100)
+def test_a_bomb_is_refused_long_before_it_is_unpacked(write, monkeypatch):
+    monkeypatch.setattr(text, "_ANY_PACKING_BYTES", 100)
     assert_truth(read_prices(write(gzip.compress(CLEAN.encode()))))
+    # Its end is damaged, which would be the complaint if it were reached.
+    bomb = gzip.compress(b"2024-01-02,1\n" * 200_000) * 1000 + b"\x1f\x8b"
+    with pytest.raises(DataError, match="limit of 100 times its size"):
+        read_prices(write(bomb))
 
 
 def test_limits_on_shape(write, tmp_path):

@@ -30,9 +30,12 @@ def test_one_date(write):
     [
         ("A,B\n0.6,0.4\n", "no column of dates"),
         ("Date,A,B\n2024-01-31,0.6,0.4\n2024-02-29,half,0.5\n", "line 3: 'half' under A"),
-        ("Date,A\n01/02/2024,1\n", "YYYY-MM-DD"),
+        ("Date,A\n01/02/2024,1\n", "Write dates as YYYY-MM-DD"),
+        ("Date;A;B\n2024-01-31;62,500;37,500\n", "Write the numbers like 1234.50"),
+        ("Date,Ticker,Old,Open\n2024-01-31,A,1,1\n", "Call the column Weight"),
     ],
 )
 def test_refusals(write, text, message):
-    with pytest.raises(DataError, match=message):
+    with pytest.raises(DataError, match=message) as refusal:
         read_weights(write(text))
+    assert "--" not in str(refusal.value)  # No option applies to a file of weights.
