@@ -18,7 +18,16 @@ DUST = 1e-11
 _SPENDING_ERROR = 1e-14  # of the account: 3 shares at 0.1 must fit a budget of 0.3
 _FINE_LOT = 1e-7  # of the account: smaller lots are solved as fractions, then rounded down
 _TURNOVER_WEIGHT = 1e-4  # of equally close orders, the smallest win
-_MAX_NODES = 50  # a limit on work rather than on time, so that a rerun gives the same orders
+_HIGHS_OPTIONS = {
+    "mip_max_nodes": 50,  # a limit on work, not on time, so that a rerun gives the same orders
+    "mip_rel_gap": 1e-4,
+    "mip_abs_gap": 1e-4,
+    # These take most of the time, and seldom find what searching around the relaxed orders misses.
+    "mip_allow_restart": False,
+    "mip_heuristic_run_rins": False,
+    "mip_heuristic_run_root_reduced_cost": False,
+    "mip_heuristic_run_feasibility_jump": False,
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -180,9 +189,7 @@ def _solve(desk: Desk, target: Floats, lowest: Floats, keep: float) -> Floats | 
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # stopping at the limit on nodes is expected
         try:
-            cp.Problem(cp.Minimize(distance), constraints).solve(
-                solver=cp.HIGHS, mip_max_nodes=_MAX_NODES, mip_rel_gap=1e-4, mip_abs_gap=1e-4
-            )
+            cp.Problem(cp.Minimize(distance), constraints).solve(solver=cp.HIGHS, **_HIGHS_OPTIONS)
         except cp.SolverError:
             return None
     if bought.value is None:

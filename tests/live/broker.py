@@ -1,9 +1,24 @@
-"""A pretend broker, which keeps its own books and fills orders."""
+"""A pretend broker, which keeps its own books and fills orders, and the strategies to run."""
 
 import numpy as np
 import pandas as pd
 
 import portfolio as pf
+from portfolio.engine.catalog import STRATEGIES
+
+TABLE = {"2020-01-01": {"A": 1, "C": 0}, "2020-01-18": {"A": 0.3, "C": 0.7}}
+TRAILING = ["inverse-volatility", "min-variance", "risk-parity", "mean-variance", "kelly"]
+NEEDED = {
+    "fixed": {"weights": {"A": 0.2, "C": 0.8}},
+    "bands": {"weights": {"A": 0.5, "C": 0.5}, "absolute": 0.01},
+    "dated": {"table": TABLE},
+    "glide-path": {"table": TABLE},
+    **{name: {"window": 8} for name in TRAILING},
+}
+HINDSIGHT = {"best-asset", "best-constant"}
+RUNS_LIVE = {
+    name: {"name": name, **NEEDED.get(name, {})} for name in sorted(set(STRATEGIES) - HINDSIGHT)
+}
 
 
 class Broker:

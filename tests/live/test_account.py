@@ -395,7 +395,7 @@ def test_a_dead_column_stops_a_new_account(path):
 def test_a_warning_from_the_start_outlives_a_rerun(path):
     account = start(path, HELD, FLAT, benchmark="min-variance")
     again = run(account, HELD, FLAT)
-    assert again.outcome == "unchanged" and "warms up" in again.warnings[0]
+    assert again.outcome == "unchanged" and "min-variance" in again.warnings[0]
 
 
 def test_the_order_of_columns_extra_ones_and_time_zones_change_nothing(path):

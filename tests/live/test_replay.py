@@ -5,21 +5,10 @@ import pandas as pd
 import pytest
 
 import portfolio as pf
-from portfolio.engine.catalog import STRATEGIES
-from tests.live.broker import Broker, replay, run, start
+from tests.live.broker import HINDSIGHT, NEEDED, RUNS_LIVE, Broker, replay, run, start
 from tests.markets import random_prices
 
 SIXTY_FORTY = {"A": 0.6, "B": 0.4}
-TABLE = {"2020-01-01": {"A": 1, "C": 0}, "2020-01-18": {"A": 0.3, "C": 0.7}}
-TRAILING = ["inverse-volatility", "min-variance", "risk-parity", "mean-variance", "kelly"]
-NEEDED = {
-    "fixed": {"weights": {"A": 0.2, "C": 0.8}},
-    "bands": {"weights": {"A": 0.5, "C": 0.5}, "absolute": 0.01},
-    "dated": {"table": TABLE},
-    "glide-path": {"table": TABLE},
-    **{name: {"window": 8} for name in TRAILING},
-}
-HINDSIGHT = {"best-asset", "best-constant"}
 
 
 def assert_equal(wealth, live):
@@ -34,19 +23,17 @@ def test_three_years_of_funds(tmp_path, outside_data):
     assert_equal(wealth, live)
 
 
-@pytest.mark.parametrize("name", sorted(set(STRATEGIES) - HINDSIGHT))
+@pytest.mark.parametrize("name", RUNS_LIVE)
 def test_every_strategy(tmp_path, name):
-    learner = {"name": name, **NEEDED.get(name, {})}
     prices = random_prices(24, 3)
-    wealth, live = replay(tmp_path / "a", prices, benchmark=SIXTY_FORTY, learner=learner)
+    wealth, live = replay(tmp_path / "a", prices, benchmark=SIXTY_FORTY, learner=RUNS_LIVE[name])
     assert_equal(wealth, live)
     assert not np.allclose(wealth["learner"], wealth["benchmark"])
 
 
 @pytest.mark.parametrize("name", [*NEEDED, "hedge"])
 def test_every_policy_as_the_benchmark(tmp_path, name):
-    benchmark = {"name": name, **NEEDED.get(name, {})}
-    assert_equal(*replay(tmp_path / "a", random_prices(18, 3), benchmark=benchmark))
+    assert_equal(*replay(tmp_path / "a", random_prices(18, 3), benchmark=RUNS_LIVE[name]))
 
 
 @pytest.mark.parametrize(

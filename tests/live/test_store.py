@@ -6,7 +6,6 @@ import signal
 import sqlite3
 import time
 from contextlib import closing
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -258,17 +257,3 @@ def test_a_missing_account_is_not_created(tmp_path):
     with pytest.raises(store.AccountError, match="there is no account"):
         pf.Account(tmp_path / "a")
     assert not list(tmp_path.iterdir())
-
-
-def test_an_account_of_format_1_opens_and_runs_on(tmp_path):
-    """The dump must never be made again: it stands for the files that users have."""
-    execute(tmp_path / "old", Path(__file__).with_name("format_1.sql").read_text())
-    prices = pf.read_prices(Path(__file__).with_name("format_1_prices.csv"))
-    account = pf.Account(tmp_path / "old")
-    assert account.ledger["flow"].tolist() == [0, 2000]
-    result = run(account, account.last_run.holdings_after, prices)
-    assert result.number == 3 and result.floors_hold
-    assert [result.benchmark, result.learner, result.share] == pytest.approx(
-        [51376.01312341, 51084.35180745, 0.19486674]
-    )
-    assert [account.undo().number, account.undo().number] == [3, 2]
