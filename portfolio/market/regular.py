@@ -24,25 +24,30 @@ def read_regular(
     values = np.empty((width, line_count))
     text = {column: [pa.array([""])] for column in np.flatnonzero(~is_numeric).tolist()}
     values[:, 0], row = np.nan, 1
+    gaps = np.zeros(width, dtype=bool)
     for piece in _pieces(data, max(400_000, 300 * width)):
         if (offsets := _offsets(piece, separator, width)) is None:
             return None
         # Even entries are cells. Odd ones are the separators between them, and stay null.
         wanted = np.zeros(len(offsets) - 1, dtype=bool)
-        wanted[::2] = ((offsets[1::2] > offsets[:-1:2]).reshape(-1, width) & is_numeric).ravel()
+        filled = (offsets[1::2] > offsets[:-1:2]).reshape(-1, width)
+        wanted[::2] = (filled & is_numeric).ravel()
         valid = pa.py_buffer(np.packbits(wanted, bitorder="little"))
         buffers = [pa.py_buffer(offsets), pa.py_buffer(piece)]
         try:
             floats = pa.Array.from_buffers(pa.string(), len(wanted), [valid, *buffers]).cast("f8")
         except pa.ArrowInvalid:
             return None
-        block = np.where(wanted[::2], np.frombuffer(floats.buffers()[1])[: len(wanted) : 2], np.nan)
-        values[:, row : (row := row + len(block) // width)] = block.reshape(-1, width).T
+        block = np.frombuffer(floats.buffers()[1])[: len(wanted) : 2].reshape(-1, width)
+        if not filled.all():
+            block = np.where(filled, block, np.nan)
+            gaps |= ~filled.all(axis=0)
+        values[:, row : row + len(block)] = block.T
+        row += len(block)
         cells = pa.Array.from_buffers(pa.string(), len(wanted), [None, *buffers])
         for column, chunks in text.items():
             chunks.append(cells.take(np.arange(2 * column, len(wanted), 2 * width)))
 
-    gaps = np.isnan(values[:, 1:row].min(axis=1, initial=0))
     columns = [
         _unquoted(pa.chunked_array(text[column]))
         if column in text
@@ -52,16 +57,17 @@ def read_regular(
     return None if any(column is None for column in columns) else columns
 
 
-def _pieces(data: bytes, size: int) -> Iterator[bytes]:
+def _pieces(data: bytes, size: int) -> Iterator[bytes | memoryview]:
     """The lines after the first, some at a time."""
     start = data.find(b"\n") + 1
     while start < len(data):
         stop = data.find(b"\n", start + size) + 1 or len(data)
-        yield data[start:stop] if stop < len(data) else data[start:].rstrip(b"\r\n") + b"\n"
+        last = stop == len(data)
+        yield data[start:].rstrip(b"\r\n") + b"\n" if last else memoryview(data)[start:stop]
         start = stop
 
 
-def _offsets(piece: bytes, separator: str, width: int) -> NDArray[np.int32] | None:
+def _offsets(piece: bytes | memoryview, separator: str, width: int) -> NDArray[np.int32] | None:
     """Where each cell starts and ends, by turns; None unless every line has `width` cells."""
     octets = np.frombuffer(piece, np.uint8)
     newlines = octets == _NEWLINE
