@@ -5,7 +5,6 @@ from typing import Any
 
 import pandas as pd
 
-from portfolio.engine.backtest import simulate
 from portfolio.engine.settings import Settings
 from portfolio.engine.specs import StrategySpec
 from portfolio.market.panel import Panel
@@ -63,4 +62,4 @@ def backtest(
     """
     keywords: dict[str, Any] = dict(locals())
     panel = Panel.of(keywords.pop("prices"))
-    return Result(simulate(panel, Settings.of(**keywords)))
+    return Result.of(panel, Settings.of(**keywords))
