@@ -10,7 +10,7 @@ import click
 Command = Callable[..., Any]
 
 # Name: (metavar, help). Values are checked by Settings, so flags, files and Python agree.
-_OPTIONS = {
+SETTING_OPTIONS = {
     "benchmark": (
         "STRATEGY",
         "Your own policy: weights (SPY=60,TLT=40), a name from `portfolio strategies`, a file of "
@@ -52,7 +52,7 @@ def settings_options(*, without: tuple[str, ...] = ()) -> Callable[[Command], Co
 
     It holds only what the user gave: the strategy file's settings, overridden by the flags.
     """
-    names = [name for name in _OPTIONS if name not in without]
+    names = [name for name in SETTING_OPTIONS if name not in without]
 
     def decorate(command: Command) -> Command:
         @functools.wraps(command)
@@ -75,7 +75,7 @@ def settings_options(*, without: tuple[str, ...] = ()) -> Callable[[Command], Co
             help="--no-guard runs the combiner alone, for research, and promises nothing.",
         )(gathered)
         for name in reversed(names):
-            metavar, text = _OPTIONS[name]
+            metavar, text = SETTING_OPTIONS[name]
             click.option(f"--{name.replace('_', '-')}", metavar=metavar, help=text)(gathered)
         return click.option(
             "--strategy",

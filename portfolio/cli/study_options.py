@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from portfolio.cli.price_options import PriceSource
-from portfolio.cli.settings_options import _OPTIONS, Command, settings_options
+from portfolio.cli.settings_options import SETTING_OPTIONS, Command, settings_options
 from portfolio.display import notify
 
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ A setting takes several values in any of these ways:
   --learner eg:eta=0.01,0.05,0.1
   --learner SPY=60,TLT=40 --learner mine.py:allocate"""
 
-_SETTINGS = {**_OPTIONS, "rate": ("NUMBER", "The combiner's rate.  [default: 3]")}
+_SETTINGS = {**SETTING_OPTIONS, "rate": ("NUMBER", "The combiner's rate.  [default: 3]")}
 _OUTPUT = [
     click.option(
         "--out",
@@ -86,4 +86,4 @@ def study_options(command: Command) -> Command:
     for name, (metavar, text) in reversed(_SETTINGS.items()):
         flag = f"--{name.replace('_', '-')}"
         click.option(flag, metavar=metavar, help=text, multiple=True)(gathered)
-    return settings_options(without=tuple(_OPTIONS))(gathered)
+    return settings_options(without=tuple(SETTING_OPTIONS))(gathered)

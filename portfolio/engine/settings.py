@@ -112,6 +112,13 @@ class Settings:
             by_name = {CASH: 0.0, **self.cost_bps}
             if by_name[CASH]:
                 raise SettingError(f"cost_bps of {CASH} must be 0")
+            known = {*panel.assets, CASH}
+            for asset in by_name:
+                if asset not in known:
+                    raise SettingError(
+                        f"cost_bps names {asset}, which is not among the prices."
+                        f"{suggestion(asset, panel.assets)}"
+                    )
             for asset in panel.assets:
                 if asset not in by_name:
                     raise SettingError(f"cost_bps gives no cost for {asset}; name every asset")

@@ -31,6 +31,16 @@ StrategySpec: TypeAlias = (
 _PYTHON_FUNCTION = re.compile(r"(.+\.py)(?::(\w+))?")
 _TABLE_FILE = re.compile(r".+\.(csv|tsv|txt|gz|xlsx|xls|parquet)", re.IGNORECASE)
 _WORDS = {"true": True, "false": False, "none": None}
+_HINDSIGHT = "(hindsight)"
+# What the papers and other toolkits call them.
+_OTHER_NAMES = {
+    "bah": "buy-and-hold",
+    "ubah": "buy-and-hold",
+    "bcrp": "best-constant",
+    "crp": "fixed",
+    "ucrp": "equal",
+    "up": "universal",
+}
 
 
 def as_strategy(spec: Any, role: str = "strategy", folder: Path = Path()) -> Strategy:
@@ -60,6 +70,8 @@ def as_strategy(spec: Any, role: str = "strategy", folder: Path = Path()) -> Str
 
 def as_combiner(spec: Any) -> Combiner:
     """The combiner that `spec` describes: an object, 'anytime:p=1' or {'name': 'prod', ...}."""
+    if isinstance(spec, type) and issubclass(spec, Combiner):
+        spec = _build(spec, {})
     if isinstance(spec, Combiner):
         return spec
     if isinstance(spec, Mapping):
@@ -123,7 +135,9 @@ def label_of(value: Any) -> str:
             and setting != field.default
         ]
         label = f"{name}:{','.join(changed)}".removesuffix(":")
-        return f"{label} (hindsight)" if getattr(value, "sees_future", False) else label
+        # An ensemble's label already marks the member that sees the future.
+        unmarked = getattr(value, "sees_future", False) and _HINDSIGHT not in label
+        return f"{label} {_HINDSIGHT}" if unmarked else label
     if isinstance(value, Mapping):
         shown = [f"{asset}={100 * weight:.4g}%" for asset, weight in list(value.items())[:6]]
         return ",".join(shown) + (f" and {len(value) - 6} more" if len(value) > 6 else "")
@@ -135,21 +149,43 @@ def label_of(value: Any) -> str:
 def _from_text(text: str, role: str, folder: Path) -> Strategy:
     name, _, rest = text.partition(":")
     if name.casefold() in STRATEGIES:
-        return _named(name, parse_pairs(rest, name), role, folder)
+        return _named(name, _typed_settings(name.casefold(), rest), role, folder)
     if function := _PYTHON_FUNCTION.fullmatch(text):
         if not function[2]:
             raise SettingError(f"{role}: name the function too, as in {text}:allocate")
         return Function.load(folder / function[1], function[2])
     if _TABLE_FILE.fullmatch(text):
         return _named("dated", {"table": text}, role, folder)
-    if "=" in name or ("=" in rest and not name.islower()):  # a ticker may hold a colon
+    # A ticker may hold a colon, as in NYSE:IBM=60. Names and settings are in lower case.
+    if "=" in name or ("=" in rest and not name.islower() and not rest.partition("=")[0].islower()):
         return FixedWeights(parse_pairs(text, role))
     return _named(name, {}, role, folder)
 
 
+def _typed_settings(name: str, text: str) -> dict[str, Any]:
+    known = list(_settings_of(strategy_class(name)))
+    if text.strip() and "=" not in text and known and known[0] != "weights":
+        raise SettingError(f"{name}: name the setting too, as in {name}:{known[0]}={text.strip()}")
+    settings = parse_pairs(text, name)
+    # After a comma, no one could tell a member's setting from the ensemble's.
+    if any(key.startswith("members=") for key in settings):
+        raise SettingError(
+            f"{name}: members with settings go in a list, in Python or a strategy file, as in "
+            'members = ["ogd", "olmar:window=10"]'
+        )
+    return settings
+
+
 def _named(name: str, settings: dict[str, Any], role: str, folder: Path) -> Strategy:
+    if not name:
+        raise SettingError(
+            f"{role}: a name is missing. Give weights, as in SPY=60,TLT=40, or one of the names "
+            "that `portfolio strategies` lists."
+        )
     if name.casefold() not in STRATEGIES:
-        hint = suggestion(name, STRATEGIES) or f" To hold that asset alone, write {name}=100."
+        hint = suggestion(_OTHER_NAMES.get(name.casefold(), name), STRATEGIES)
+        if name.isupper():
+            hint += f" To hold that asset alone, write {name}=100."
         raise SettingError(
             f"{role}: there is no strategy called {name!r}.{hint} "
             "`portfolio strategies` lists them."

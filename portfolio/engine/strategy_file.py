@@ -13,6 +13,7 @@ from portfolio.market.text import read_text
 from portfolio.policies.mandate import LIMIT_KEYS
 
 _ROLES = ("benchmark", "learner")
+_OWNERS = {"weights": "fixed", "table": "dated", "members": "ensemble"}
 
 
 def read_strategy_file(path: str | os.PathLike[str]) -> dict[str, Any]:
@@ -25,12 +26,19 @@ def read_strategy_file(path: str | os.PathLike[str]) -> dict[str, Any]:
             if name in settings:
                 raise SettingError(f"{name} is given twice")
             if name in _ROLES:
-                value = as_strategy(_with_dotted_names(value), name, Path(path).parent)
-            elif name == "cost_bps":
-                value = _with_dotted_names(value)
+                value = as_strategy(_as_meant(value), name, Path(path).parent)
+            elif name == "combiner":
+                value = _as_meant(value)
+            elif name == "cost_bps" and isinstance(value, dict):
+                value = {
+                    asset: typed_setting(name, cost) if isinstance(cost, str) else cost
+                    for asset, cost in _flattened(value).items()
+                }
             elif name == "limits" and isinstance(value, dict):
                 value = _flattened(value, LIMIT_KEYS)
             settings[name] = typed_setting(name, value) if isinstance(value, str) else value
+        if not settings:
+            raise SettingError('it holds no settings; give at least one, such as learner = "ogd"')
         Settings.of(**settings)
     except tomllib.TOMLDecodeError as error:
         raise SettingError(f"{path} is not valid TOML: {error}") from error
@@ -53,20 +61,32 @@ def typed_setting(name: str, text: str) -> Any:
     return parse_value(text.strip().lower())
 
 
-def _with_dotted_names(table: Any) -> Any:
-    """TOML reads the ticker in `BRK.B = 10` as a table within a table; make it a name again."""
+def _as_meant(table: Any) -> Any:
+    """A strategy's table, with values in quotes read as if typed, and tickers made whole.
+
+    TOML has no percentages and no `none`, and it reads `BRK.B = 10` as a table within a table.
+    """
     if not isinstance(table, dict):
         return table
-    if isinstance(table.get("name"), str):
-        settings = dict(table)
-        if "weights" in table:
-            settings["weights"] = _with_dotted_names(table["weights"])
-        if isinstance(rows := table.get("table"), dict):
-            settings["table"] = {date: _with_dotted_names(row) for date, row in rows.items()}
-        if isinstance(members := table.get("members"), list):
-            settings["members"] = [_with_dotted_names(member) for member in members]
-        return settings
-    return _flattened(table)
+    if not isinstance(table.get("name"), str):
+        for key, example in _OWNERS.items():
+            if isinstance(table.get(key), dict | list | str):
+                raise SettingError(
+                    f'a strategy with {key} needs a name too, as in name = "{example}"'
+                )
+        return {asset: _unquoted(weight) for asset, weight in _flattened(table).items()}
+    settings = {key: _unquoted(value) for key, value in table.items()} | {"name": table["name"]}
+    if "weights" in table:
+        settings["weights"] = _as_meant(table["weights"])
+    if isinstance(rows := table.get("table"), dict):
+        settings["table"] = {date: _as_meant(row) for date, row in rows.items()}
+    if isinstance(members := table.get("members"), list):
+        settings["members"] = [_as_meant(member) for member in members]
+    return settings
+
+
+def _unquoted(value: Any) -> Any:
+    return parse_value(value.strip()) if isinstance(value, str) else value
 
 
 def _flattened(table: dict[str, Any], own_keys: Collection[str] = ()) -> dict[str, Any]:

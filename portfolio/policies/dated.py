@@ -48,6 +48,7 @@ class DatedWeights(Strategy):
         # Plain dates mean the same in any zone; times of day do not.
         timed = dates is not None and (dates != dates.astype("M8[D]")).any()
         object.__setattr__(self, "_zone", getattr(table.index, "tz", None) if timed else None)
+        object.__setattr__(self, "_notices", list(self.table.attrs.get("notices", ())))
         object.__setattr__(self, "table", pd.DataFrame(np.array(scaled), index, names))
 
     @property
@@ -96,11 +97,16 @@ class DatedWeights(Strategy):
         fresh = np.diff(entries, prepend=state["traded"]) > 0
         proposals = np.zeros_like(rows.relatives)
         proposals[np.ix_(due[fresh], state["positions"])] = self.table.to_numpy()[entries[fresh]]
-        note_unpriced(f"The {_WHAT} ask", proposals, rows)
+        self._note(proposals, rows)
         if len(due) and entries[-1] < 0 and rows.first + len(rows) == len(rows.panel):
             rows.notices.append(f"The {_WHAT} begin after the last price, so they never trade.")
         state["traded"][0] = entries.max(initial=state["traded"][0])
         return proposals
+
+    def _note(self, proposals: Floats, rows: Rows) -> None:
+        """Pass on what the reader of the table noticed, and tell of assets without a price."""
+        rows.notices.extend(vars(self)["_notices"])
+        note_unpriced(f"The {_WHAT} ask", proposals, rows)
 
     @cached_property
     def _names(self) -> list[str]:

@@ -46,6 +46,7 @@ class GlidePath(DatedWeights):
         proposals = np.zeros_like(rows.relatives)
         targets = self._targets(rows.panel, rows.first, rows.first + len(rows))
         proposals[:, state["positions"]] = targets
+        self._note(proposals, rows)
         return proposals
 
     def _targets(self, panel: Panel, first: int, stop: int) -> Floats:
