@@ -25,7 +25,7 @@ def log_optimal(
     shrinkage: float,
     gap: float,
     most_steps: int,
-    afresh: bool,
+    afresh: bool | np.bool_,
 ) -> bool:
     """Set the weights to the optimum over the allowed assets; say whether it is within `gap`.
 

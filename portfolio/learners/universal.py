@@ -19,7 +19,7 @@ from portfolio.market.rows import Rows
 from portfolio.online.simplex import total
 from portfolio.strategy import Setup, Strategy
 
-_TILE_CELLS = 2**18  # rows times samples in one matrix product, to fit the processor's cache
+_TILE_CELLS = 2**20  # rows times samples in one product; with fewer, packing the mixes dominates
 
 
 @dataclass(frozen=True)

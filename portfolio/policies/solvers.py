@@ -1,8 +1,8 @@
 """The convex problems behind the optimised policies. Every answer is checked before it is used.
 
 cvxpy solves a problem that comes without a guess, or whose guess leads nowhere. Its answer, like
-a guess, is then refined until the optimality conditions hold to rounding. From one rebalance to
-the next the last weights are a good guess, and refining them is far quicker than a solve.
+a guess, is then refined by compiled code until the optimality conditions hold. From one rebalance
+to the next the last weights are a good guess, and refining them is far quicker than a solve.
 """
 
 import math
@@ -24,7 +24,7 @@ from portfolio.online.simplex import dot
 _TOLERANCE = 1e-7
 """How far from optimal an answer may be, relative to the size of its objective's terms."""
 _ROUNDING = 1e-14
-_GAP = 1e-12  # in mean log return
+_GAP = 1e-12  # in mean log return; more where a vast variance rounds the slopes
 _PASSES = 2  # the second takes out what the first one's pull left
 _SWEEPS = 60_000  # a handful will do, unless two assets hedge each other closely
 _SOLVING = threading.Lock()  # a compiled problem holds its data, and is shared between threads
@@ -77,11 +77,12 @@ def maximise_growth(relatives: Floats, guess: Floats | None, shrinkage: float = 
         reward = (1 - shrinkage) * excess.mean(axis=0) + shrinkage * (relatives.mean(axis=0) - 1)
         return minimise_quadratic(curvature, reward)
 
+    gap = _GAP * (1 + shrinkage * relatives.var(axis=0).max()) if shrinkage else _GAP
     everything = np.arange(rows), np.ones(assets, bool)
     for weights in _starts(guess, first_step):
         if not (relatives @ weights).all():  # a bankruptcy ruins it, and leaves no slope to follow
             weights = (weights + 1 / assets) / 2
-        if log_optimal(relatives, *everything, weights, float(shrinkage), _GAP, MOST_STEPS, False):
+        if log_optimal(relatives, *everything, weights, float(shrinkage), gap, MOST_STEPS, False):
             return weights
     raise SolverFailure("the search for the highest growth did not converge")
 

@@ -99,6 +99,11 @@ class Trailing(Strategy):
             ready = rows.listed[row] & (window.mean > 0)  # NaN without a full window
             if not (ready & not_cash).any():
                 proposals[row], warming_up = state["starting"], True
+                if rows.first + row == len(rows.panel) - 1:
+                    rows.notices.append(
+                        f"{self.name} is still warming up on the last row, so its next weights "
+                        "are only its starting ones; give it more prices or a shorter window."
+                    )
                 continue
             if self.needs_risk:
                 risky = ready & not_cash & (window.variance > 0)

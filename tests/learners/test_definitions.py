@@ -26,8 +26,9 @@ SPECS = """
 
 @pytest.mark.parametrize("spec", SPECS)
 def test_weights_follow_the_definition(spec):
-    prices = random_prices(80, 5, seed=4, volatility=0.06)
     name, _, settings = spec.partition(":")
+    rows = 45 if name in ("corn", "bnn") else 80  # their oracles solve a problem on every row
+    prices = random_prices(rows, 5, seed=4, volatility=0.06)
     oracle = getattr(oracles, name.replace("-", "_"))
     expected = list(oracle(relatives_of(prices), FIRST, **parse_pairs(settings, name)))
     assert np.ptp(expected, axis=0).max() > 1e-3

@@ -41,7 +41,7 @@ def hostile_relatives(seed):
 
 
 def test_no_constant_weights_grow_faster_on_hostile_markets():
-    for seed in [*range(60), 198, 373, 906, 1305]:  # the last four are badly conditioned
+    for seed in [*range(300), 373, 906, 1305]:  # 198 and the last three are badly conditioned
         relatives = hostile_relatives(seed)
         weights = BestConstant().choose(relatives)
         assert weights.min() >= 0 and weights.sum() == pytest.approx(1)

@@ -241,3 +241,20 @@ def test_it_carries_on_after_a_failure(monkeypatch):
 def test_bad_settings_are_named(spec):
     with pytest.raises(pf.SettingError, match=spec.replace(":", ": ").partition("=")[0]):
         pf.backtest(random_prices(), spec)
+
+
+@pytest.mark.parametrize("name", OPTIMISED)
+def test_leaps_and_crashes_cause_no_failure(name):
+    random = np.random.default_rng(0)
+    steps = random.normal(0, 0.02, (200, 6)) + random.choice(
+        [0, -14, 9], (200, 6), p=[0.94, 0.03, 0.03]
+    )
+    assert not alone(
+        pd.DataFrame(np.exp(steps.cumsum(axis=0))), f"{name}:window=10"
+    ).solver_failures
+
+
+@pytest.mark.parametrize(("window", "told"), [(119, False), (120, True)])
+def test_a_warm_up_that_never_ends_is_reported(window, told):
+    notices = pf.backtest(random_prices(120), f"inverse-volatility:window={window}").notices
+    assert any("still warming up on the last row" in notice for notice in notices) == told
