@@ -8,6 +8,7 @@ from itertools import compress
 from pathlib import Path
 from typing import Any, Generic, Literal, Self, TypeAlias, TypeVar
 
+import numpy as np
 import pandas as pd
 
 from portfolio.arrays import Flags, State
@@ -265,7 +266,7 @@ class SavedAccount(Generic[RunType]):
         simulation = LiveSimulation.resume(panel, self.settings, state)
         if previous is None:
             simulation.notices += self.definition["first_warnings"]
-        priced_since = compress(self.definition["columns"], (panel.values[first + 1 :] > 0).any(0))
+        priced_since = panel.frame.columns[np.flatnonzero((panel.values[first + 1 :] > 0).any(0))]
         expected = {*self._named(state["market.listed"]), *priced_since}
         require_fresh(panel, expected, symbol_list(halted))
         interval = simulation.advance(first)

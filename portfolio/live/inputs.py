@@ -113,8 +113,9 @@ def take_snapshot(
     for i in np.flatnonzero((held > 0) & (prices == 0)):
         if panel.frame[assets[i]].iloc[-1] != 0:
             raise DataError(
-                f"{assets[i]} is among the holdings, but is not listed on {snapshot.date}. "
-                f"Give its prices, or leave it out with --unmanaged {assets[i]}"
+                f"{assets[i]} is among the holdings, but is not listed on {snapshot.date}: "
+                f"{_last_price(panel, assets[i])}. Give its prices, or leave it out with "
+                f"--unmanaged {assets[i]}"
             )
     for i in np.flatnonzero((np.abs(quoted - prices) > rules.price_gap * prices) & (prices > 0)):
         raise DataError(
@@ -171,13 +172,16 @@ def require_fresh(panel: Panel, expected: Collection[str], halted: Collection[st
         raise SettingError(f"halted names {name}, which is not one of the account's assets.{hint}")
     blank = compress(panel.frame.columns.tolist(), np.isnan(panel.values[-1]))
     if stale := [name for name in blank if name in expected and name not in halted]:
-        last = panel.frame[stale[0]].last_valid_index()
-        end = "has none at all" if last is None else f"ends on {date_text(last)}"
         raise DataError(
             f"stale prices: there is none on {panel.when(len(panel) - 1)} for "
-            f"{some(stale, len(stale))} ({stale[0]} {end}). Give fresh prices, "
+            f"{some(stale, len(stale))} ({_last_price(panel, stale[0])}). Give fresh prices, "
             f"or --halted {stale[0]} if it really cannot be traded"
         )
+
+
+def _last_price(panel: Panel, asset: str) -> str:
+    last = panel.frame[asset].last_valid_index()
+    return f"{asset} has no price at all" if last is None else f"{asset} ends on {date_text(last)}"
 
 
 def _dated(table: pd.DataFrame, what: str) -> Panel:

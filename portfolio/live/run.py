@@ -337,7 +337,8 @@ def secured_floor(held: Floats, benchmark: Floats) -> float:
 
 
 def _each_covers(held: Floats, floors: Floats) -> Flags:
-    return held >= floors - ROUNDING * held.sum()
+    covered: Flags = held >= floors - ROUNDING * held.sum()
+    return covered
 
 
 def _covers(held: Floats, floors: Floats) -> bool:

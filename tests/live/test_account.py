@@ -212,7 +212,7 @@ class TestFills:
         account = start(path, held, prices[:2], benchmark="equal", learner="equal", cost_bps=0)
         with pytest.raises(pf.DataError, match="C ends on 2024-01-03"):
             run(account, held, prices[:20])
-        with pytest.raises(pf.DataError, match="C is among the holdings, but is not listed"):
+        with pytest.raises(pf.DataError, match=r"C is among the holdings.*ends on 2024-01-03"):
             run(account, held, prices[:20], halted="C")
         result = run(account, {**held, "C": 0, "CASH": 30_000}, prices[:20], halted="C")
         assert orders(result) == {"A": 150, "B": 300}

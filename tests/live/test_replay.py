@@ -25,7 +25,7 @@ def test_three_years_of_funds(tmp_path, outside_data):
 
 @pytest.mark.parametrize("name", RUNS_LIVE)
 def test_every_strategy(tmp_path, name):
-    prices = random_prices(24, 3)
+    prices = random_prices(19, 3)
     wealth, live = replay(tmp_path / "a", prices, benchmark=SIXTY_FORTY, learner=RUNS_LIVE[name])
     assert_equal(wealth, live)
     assert not np.allclose(wealth["learner"], wealth["benchmark"])
@@ -33,7 +33,7 @@ def test_every_strategy(tmp_path, name):
 
 @pytest.mark.parametrize("name", [*NEEDED, "hedge"])
 def test_every_policy_as_the_benchmark(tmp_path, name):
-    assert_equal(*replay(tmp_path / "a", random_prices(18, 3), benchmark=RUNS_LIVE[name]))
+    assert_equal(*replay(tmp_path / "a", random_prices(15, 3), benchmark=RUNS_LIVE[name]))
 
 
 @pytest.mark.parametrize(

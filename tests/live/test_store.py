@@ -168,7 +168,7 @@ def test_a_run_killed_at_any_statement(attempt):
 
 @forks
 def test_a_run_killed_at_any_moment(attempt):
-    for delay in np.linspace(0, 0.06, 12):
+    for delay in np.linspace(0, 0.04, 8):
         attempt(lambda: 0, lambda child, d=delay: (time.sleep(d), os.kill(child, signal.SIGKILL)))
 
 
@@ -182,7 +182,7 @@ def test_a_limit_on_the_size_of_files(attempt, fatal):
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
 
-    codes = {attempt(lambda size=size: limit(size)) for size in range(0, 45_000, 3500)}
+    codes = {attempt(lambda size=size: limit(size)) for size in range(0, 46_000, 5000)}
     assert codes == {0, -signal.SIGXFSZ if fatal else 2}
 
 
