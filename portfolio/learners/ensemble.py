@@ -15,6 +15,7 @@ import numpy as np
 from portfolio.arrays import Flags, Floats, State
 from portfolio.compiled import in_place_kernel, inner
 from portfolio.errors import SettingError, require_number
+from portfolio.learners.subsets import among
 from portfolio.market.costs import value_after_costs
 from portfolio.market.panel import Panel
 from portfolio.market.rows import Rows
@@ -157,7 +158,7 @@ def _follow(
     that trades `orders` as a real one would: after the lag, at a cost, and not in halted assets.
     """
     for t in range(len(relatives)):
-        proposed = _mass(proposals[t], listed[t]) > _NOTHING
+        proposed = among(proposals[t], listed[t]) > _NOTHING
         trading[t] |= proposed
         for i in range(len(aim)):
             aim[i] = (proposals[t, i] if proposed else aim[i] * relatives[t, i]) * listed[t, i]
@@ -182,9 +183,9 @@ def _trade(
     stranded = 0.0
     for i in range(len(holdings)):
         stranded += 0.0 if listed[i] else holdings[i]
-    ordered = _mass(order, tradable) > _NOTHING
+    ordered = among(order, tradable) > _NOTHING
     target = order if ordered else holdings
-    mass = _mass(target, tradable)
+    mass = among(target, tradable)
     if mass <= _NOTHING or not (ordered or stranded > 0):
         return
     free, weights = work[0], work[1]
@@ -194,14 +195,6 @@ def _trade(
     left = value_after_costs(free, total(free), weights, costs)
     for i in range(len(holdings)):
         holdings[i] = holdings[i] - free[i] + left * weights[i]
-
-
-@inner
-def _mass(amounts: Floats, present: Flags) -> float:
-    mass = 0.0
-    for i in range(len(amounts)):
-        mass += amounts[i] * present[i]
-    return mass
 
 
 @inner
