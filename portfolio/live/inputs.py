@@ -15,10 +15,10 @@ from portfolio.arrays import Floats
 from portfolio.engine.listings import some
 from portfolio.errors import DataError, SettingError, suggestion
 from portfolio.live.rules import AccountRules
+from portfolio.market.currencies import HUNDREDTHS
 from portfolio.market.panel import CASH, Panel, date_text
 
 _DAY = np.timedelta64(1, "D")
-_MAIN_UNITS = {"GBp": "GBP", "GBX": "GBP", "ZAc": "ZAR", "ILA": "ILS", "USX": "USD"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,10 +48,10 @@ def price_panel(
 ) -> Panel:
     """The account's columns up to the day of the run. Those of `gone` may be absent."""
     table, today = _dated(prices, "prices"), _day(date)
-    if (currency := prices.attrs.get("currency")) in _MAIN_UNITS:
+    if (currency := prices.attrs.get("currency")) in HUNDREDTHS:
         raise DataError(
-            f"the prices are in {currency}, hundredths of the {_MAIN_UNITS[currency]} in which "
-            f"cash is counted. Give --currency {_MAIN_UNITS[currency]}"
+            f"the prices are in {currency}, hundredths of the {HUNDREDTHS[currency]} in which "
+            f"cash is counted. Give --currency {HUNDREDTHS[currency]}"
         )
     known = {*table.assets, *gone}
     if missing := [name for name in columns if name not in known]:

@@ -12,6 +12,9 @@ from portfolio.market.layout import Layout
 from portfolio.market.numbers import CURRENCY, currency_signs, is_missing
 from portfolio.market.table import listed, name_key
 
+HUNDREDTHS = {"GBp": "GBP", "GBX": "GBP", "ZAc": "ZAR", "ILA": "ILS", "USX": "USD"}
+"""Units in which exchanges quote, and the currency of which each is a hundredth."""
+
 # What each sign may stand for.
 _MEANINGS = {
     "$": "USD CAD AUD NZD HKD SGD MXN",

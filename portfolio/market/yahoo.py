@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from portfolio.errors import DataError, SettingError
+from portfolio.market.currencies import HUNDREDTHS
 from portfolio.market.histories import History, load_histories
 from portfolio.market.panel import date_text
 from portfolio.market.prices import annotated
@@ -14,7 +15,6 @@ from portfolio.market.suspects import check_jumps
 from portfolio.market.table import listed
 from portfolio.market.window import When, Window
 
-_HUNDREDTHS = {"GBp": "GBP", "GBX": "GBP", "ZAc": "ZAR", "ILA": "ILS", "USX": "USD"}
 _OLDEST_RATE = pd.Timedelta(days=7)
 
 
@@ -112,7 +112,7 @@ def _symbols(tickers: str | Iterable[str]) -> list[str]:
 
 def _target_currency(histories: dict[str, History], wanted: str | None) -> str:
     if wanted is not None:
-        return wanted if wanted in _HUNDREDTHS else wanted.upper()
+        return wanted if wanted in HUNDREDTHS else wanted.upper()
     tickers_in: dict[str, list[str]] = {}
     for ticker, history in histories.items():
         tickers_in.setdefault(history.currency, []).append(ticker)
@@ -129,9 +129,9 @@ def _target_currency(histories: dict[str, History], wanted: str | None) -> str:
 
 def _pair(source: str, target: str) -> str:
     """Yahoo's ticker for the exchange rate, or nothing if none is needed."""
-    source, target = (_HUNDREDTHS.get(currency, currency) for currency in (source, target))
+    source, target = (HUNDREDTHS.get(currency, currency) for currency in (source, target))
     return "" if source == target else f"{source}{target}=X"
 
 
 def _unit(currency: str) -> float:
-    return 0.01 if currency in _HUNDREDTHS else 1.0
+    return 0.01 if currency in HUNDREDTHS else 1.0

@@ -79,6 +79,8 @@ def test_ctrl_c_ends_it_cleanly_and_the_same_command_resumes(folder, journals): 
         "text": True,
         "stdout": subprocess.PIPE,
         "stderr": subprocess.PIPE,
+        # Tests that run in the background ignore Ctrl-C, and would pass that on.
+        "preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     }
     with subprocess.Popen(command, start_new_session=True, **options) as first:
         deadline = time.monotonic() + 240
