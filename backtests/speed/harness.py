@@ -36,7 +36,7 @@ class Timing:
         aim = ""
         if self.target is not None:
             aim = f"{self.target:.3g}x" + ("" if ratio >= self.target else ", **missed**")
-        times = f"{_duration(self.ours)} | {self.peer} | {_duration(self.theirs)}"
+        times = f"{duration(self.ours)} | {self.peer} | {duration(self.theirs)}"
         return f"| {self.work} | {times} | {ratio:,.{2 if ratio < 10 else 0}f}x | {aim} |"
 
 
@@ -103,6 +103,7 @@ def scratch(name: str) -> Path:
     return WORK / name
 
 
-def _duration(seconds: float) -> str:
+def duration(seconds: float) -> str:
+    """A time in its natural unit."""
     unit, scale = ("s", 1) if seconds >= 1 else ("ms", 1e3) if seconds >= 1e-3 else ("µs", 1e6)
     return f"{seconds * scale:.3g} {unit}"

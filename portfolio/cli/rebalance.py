@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from portfolio.cli.account_options import RunOptions, run_options
 from portfolio.errors import SettingError
@@ -51,7 +52,7 @@ def _refuse_other_options() -> None:
     context = click.get_current_context()
     for parameter in context.command.params:
         source = context.get_parameter_source(parameter.name or "")
-        if source == click.ParameterSource.COMMANDLINE and parameter.name not in (
+        if source == ParameterSource.COMMANDLINE and parameter.name not in (
             "account",
             "undo",
         ):

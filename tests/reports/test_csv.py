@@ -14,7 +14,8 @@ def test_numbers_come_back_exactly_and_in_order(tmp_path):
     dates = pd.date_range("2020-01-01", periods=len(values), freq="min", name="Date", unit="us")
     table = pd.DataFrame(values, dates, list("ABCDEFG"))
     write_csv(table, tmp_path / "table.csv")
-    back = pd.read_csv(tmp_path / "table.csv", index_col=0, parse_dates=True)
+    back = pd.read_csv(tmp_path / "table.csv", index_col=0, dtype=object).map(float)
+    back.index = pd.to_datetime(back.index)
     pd.testing.assert_frame_equal(back, table, check_exact=True, check_freq=False)
 
 
