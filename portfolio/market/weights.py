@@ -25,4 +25,6 @@ def read_weights(path: str | os.PathLike[str]) -> pd.DataFrame:
         raise DataError(f"{path} holds several tables of weights; it must hold one")
     if not isinstance(block.frame.index, pd.DatetimeIndex):
         raise DataError(f"{path} has no column of dates")
-    return block.frame.dropna(how="all").fillna(0.0)
+    weights = block.frame.dropna(how="all").fillna(0.0)
+    weights.attrs["notices"] = block.notices
+    return weights
