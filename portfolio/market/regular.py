@@ -5,12 +5,15 @@ Here each piece of the file is cast to floats where it lies, in the order of its
 """
 
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from portfolio.arrays import Flags, Floats
 from portfolio.market.table import Cells
 
 _NEWLINE, _RETURN = b"\n\r"
@@ -25,28 +28,20 @@ def read_regular(
     text = {column: [pa.array([""])] for column in np.flatnonzero(~is_numeric).tolist()}
     values[:, 0], row = np.nan, 1
     gaps = np.zeros(width, dtype=bool)
-    for piece in _pieces(data, max(400_000, 300 * width)):
-        if (offsets := _offsets(piece, separator, width)) is None:
-            return None
-        # Even entries are cells. Odd ones are the separators between them, and stay null.
-        wanted = np.zeros(len(offsets) - 1, dtype=bool)
-        filled = (offsets[1::2] > offsets[:-1:2]).reshape(-1, width)
-        wanted[::2] = (filled & is_numeric).ravel()
-        valid = pa.py_buffer(np.packbits(wanted, bitorder="little"))
-        buffers = [pa.py_buffer(offsets), pa.py_buffer(piece)]
-        try:
-            floats = pa.Array.from_buffers(pa.string(), len(wanted), [valid, *buffers]).cast("f8")
-        except pa.ArrowInvalid:
-            return None
-        block = np.frombuffer(floats.buffers()[1])[: len(wanted) : 2].reshape(-1, width)
-        if not filled.all():
-            block = np.where(filled, block, np.nan)
-            gaps |= ~filled.all(axis=0)
-        values[:, row : row + len(block)] = block.T
-        row += len(block)
-        cells = pa.Array.from_buffers(pa.string(), len(wanted), [None, *buffers])
-        for column, chunks in text.items():
-            chunks.append(cells.take(np.arange(2 * column, len(wanted), 2 * width)))
+    parse = partial(_parse, separator=separator, is_numeric=is_numeric)
+    pool = ThreadPoolExecutor(min(8, pa.cpu_count()))
+    try:
+        for parsed in pool.map(parse, _pieces(data, max(1_000_000, 300 * width))):
+            if parsed is None:
+                return None
+            block, blank, texts = parsed
+            values[:, row : row + len(block)] = block.T
+            row += len(block)
+            gaps |= blank
+            for chunks, chunk in zip(text.values(), texts, strict=True):
+                chunks.append(chunk)
+    finally:
+        pool.shutdown(cancel_futures=True)
 
     columns = [
         _unquoted(pa.chunked_array(text[column]))
@@ -55,6 +50,31 @@ def read_regular(
         for column, gap in enumerate(gaps.tolist())
     ]
     return None if any(column is None for column in columns) else columns
+
+
+def _parse(
+    piece: bytes | memoryview, separator: str, is_numeric: Flags
+) -> tuple[Floats, Flags, list[Cells]] | None:
+    """Some lines as floats, the columns that have an empty cell, and the columns of text."""
+    width = len(is_numeric)
+    if (offsets := _offsets(piece, separator, width)) is None:
+        return None
+    # Even entries are cells. Odd ones are the separators between them, and stay null.
+    wanted = np.zeros(len(offsets) - 1, dtype=bool)
+    filled = (offsets[1::2] > offsets[:-1:2]).reshape(-1, width)
+    wanted[::2] = (filled & is_numeric).ravel()
+    valid = pa.py_buffer(np.packbits(wanted, bitorder="little"))
+    buffers = [pa.py_buffer(offsets), pa.py_buffer(piece)]
+    try:
+        floats = pa.Array.from_buffers(pa.string(), len(wanted), [valid, *buffers]).cast("f8")
+    except pa.ArrowInvalid:
+        return None
+    block = np.frombuffer(floats.buffers()[1])[: len(wanted) : 2].reshape(-1, width)
+    if not filled.all():
+        block = np.where(filled, block, np.nan)
+    cells = pa.Array.from_buffers(pa.string(), len(wanted), [None, *buffers])
+    places = (np.arange(2 * at, len(wanted), 2 * width) for at in np.flatnonzero(~is_numeric))
+    return block, ~filled.all(axis=0), [cells.take(place) for place in places]
 
 
 def _pieces(data: bytes, size: int) -> Iterator[bytes | memoryview]:
