@@ -40,20 +40,33 @@ class Timing:
         return f"| {self.work} | {times} | {ratio:,.{2 if ratio < 10 else 0}f}x | {aim} |"
 
 
-def best_seconds(work: Callable[[], object], repeat: int = 5) -> float:
-    """The fastest of `repeat` calls, after one that warms up."""
-    times = []
-    for _ in range(repeat + 1):
+def race(*works: Callable[[], object], repeat: int = 5) -> list[float]:
+    """Each one's fastest of `repeat` calls, after one that warms up.
+
+    They take turns, so that a slow spell of the machine falls on all of them.
+    """
+    times = np.empty((repeat + 1, len(works)))
+    for turn, place in np.ndindex(times.shape):
         began = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - began)
-    return min(times[1:])
+        works[place]()
+        times[turn, place] = time.perf_counter() - began
+    return times[1:].min(axis=0).tolist()
+
+
+def best_seconds(work: Callable[[], object], repeat: int = 5) -> float:
+    """The same for one piece of work."""
+    return race(work, repeat=repeat)[0]
+
+
+def process(command: Sequence[object]) -> Callable[[], object]:
+    """A whole process, as a piece of work."""
+    words = [str(word) for word in command]
+    return lambda: subprocess.run(words, check=True, capture_output=True)
 
 
 def process_seconds(command: Sequence[object], repeat: int = 5) -> float:
-    """The same for a whole process."""
-    words = [str(word) for word in command]
-    return best_seconds(lambda: subprocess.run(words, check=True, capture_output=True), repeat)
+    """The fastest of `repeat` runs of a process."""
+    return best_seconds(process(command), repeat)
 
 
 def peer_seconds(peer: str, setup: str, timed: str, repeat: int = 3) -> float:

@@ -1,13 +1,12 @@
 """A whole `portfolio rebalance` process, against a backtest process on the same prices."""
 
-import subprocess
+import shutil
 import sys
-import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import pandas as pd
-from harness import Timing, process_seconds, random_panel, scratch
+from harness import Timing, best_seconds, process, race, random_panel, scratch
 
 import portfolio as pf
 from portfolio.display import track
@@ -19,17 +18,20 @@ TEN_YEARS = 2520
 def timings() -> Iterator[Timing]:
     prices = (100 * random_panel(TEN_YEARS + 1, 30)).round(4)
     file = _saved(prices)
-    backtest = process_seconds([*PORTFOLIO, "backtest", file, "--no-report"])
-    second = _rebalance_seconds(prices, file, 1e6, runs=1)
+    backtest, second, aged = race(
+        process([*PORTFOLIO, "backtest", file, "--no-report"]),
+        _rebalance(prices, file, 1e6, runs=1),
+        _rebalance(prices, file, 1e6, runs=TEN_YEARS),
+        repeat=10,
+    )
     yield Timing("`rebalance` process, 30 assets", second, "`backtest` process", backtest, 0.5)
-    aged = _rebalance_seconds(prices, file, 1e6, runs=TEN_YEARS)
     # Within the noise of timing a whole process.
     yield Timing("The same after ten years of daily runs", aged, "its second run", second, 0.95)
 
     prices = (100 * random_panel(TEN_YEARS + 1, 500)).round(4)
     file = _saved(prices)
     for title, options in (("", []), (", with fees", ["--fee", "1", "--min-trade", "200"])):
-        seconds = _rebalance_seconds(prices, file, 5e6, runs=1, options=options)
+        seconds = best_seconds(_rebalance(prices, file, 5e6, runs=1, options=options))
         yield Timing(f"`rebalance` process, 500 assets{title}", seconds, "the limit", 10.0, 1)
 
 
@@ -38,12 +40,14 @@ def _saved(prices: pd.DataFrame) -> Path:
     return file
 
 
-def _rebalance_seconds(
+def _rebalance(
     prices: pd.DataFrame, file: Path, capital: float, runs: int, options: list[str] | None = None
-) -> float:
+) -> Callable[[], object]:
     """A new run in whole shares on the last row, after `runs` daily ones."""
-    path, holdings = scratch("live.account"), scratch("live-holdings.csv")
-    path.unlink(missing_ok=True)
+    folder = scratch(f"live-{runs}")
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir()
+    path, holdings = folder / "account", folder / "holdings.csv"
     first, dates = len(prices) - runs, prices.index
     account = pf.Account.init(path, {"CASH": capital}, prices[:first], date=dates[first - 1])
     run = account.last_run
@@ -53,12 +57,6 @@ def _rebalance_seconds(
         run = account.rebalance(run.holdings_after, recent, date=dates[row], fractional=True)
     run.holdings_after.to_csv(holdings)
     command = [*PORTFOLIO, "rebalance", path, "--holdings", holdings, "--prices", file]
-    command += ["--date", dates[-1].date(), "--out", scratch("live-orders.csv"), *(options or [])]
-
-    times = []
-    for _ in range(6):
-        began = time.perf_counter()
-        subprocess.run(list(map(str, command)), check=True, capture_output=True)
-        times.append(time.perf_counter() - began)
-        account.undo()  # a repeat would have nothing to write
-    return min(times[1:])
+    command += ["--date", dates[-1].date(), "--out", folder / "orders.csv", *(options or [])]
+    rebalance = process(command)
+    return lambda: (rebalance(), account.undo())  # a repeat would have nothing to write

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 import pandas as pd
-from harness import Timing, best_seconds, random_panel
+from harness import Timing, best_seconds, race, random_panel
 
 import portfolio as pf
 
@@ -33,8 +33,8 @@ def timings() -> Iterator[Timing | str]:
         read = partial(pf.read_prices, path)
         for work, text, options, target in cases:
             path.write_text(text, newline="")
-            theirs = best_seconds(partial(pd.read_csv, path, **options))
-            yield Timing(work, best_seconds(read), "pandas.read_csv", theirs, target)
+            ours, theirs = race(read, partial(pd.read_csv, path, **options), repeat=10)
+            yield Timing(work, ours, "pandas.read_csv", theirs, target)
 
         seconds = []
         tall = (random_panel(50_000, 500) * 500).clip(lower=1)
