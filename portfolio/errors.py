@@ -1,9 +1,12 @@
-"""The errors that bad input raises, and the checks of settings that raise them."""
+"""The errors that bad input raises, the checks that raise them, and parts of their messages."""
 
 import difflib
 import math
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Sequence
 from numbers import Integral, Real
+
+MOST_NAMED = 8
+"""How many items of a list a message spells out."""
 
 
 class PortfolioError(Exception):
@@ -34,7 +37,7 @@ def require_number(
 ) -> None:
     """Refuse anything but a finite number within the given bounds."""
     if isinstance(value, Integral if whole else Real) and not isinstance(value, bool):
-        number = float(value)
+        number = as_float(value)
         if (
             math.isfinite(number)
             and (above is None or number > above)
@@ -44,7 +47,11 @@ def require_number(
         ):
             return
     bounds = {"above": above, "at least": at_least, "below": below, "at most": at_most}
-    limits = " and ".join(f"{word} {at:g}" for word, at in bounds.items() if at is not None)
+    limits = " and ".join(
+        f"{word} {at if isinstance(at, Integral) else format(at, 'g')}"
+        for word, at in bounds.items()
+        if at is not None
+    )
     kind = "a whole number" if whole else "a number"
     raise SettingError(f"{name} must be {f'{kind} {limits}'.strip()}, not {value!r}")
 
@@ -57,6 +64,36 @@ def require_choice(name: str, value: object, choices: Iterable[object]) -> None:
         raise SettingError(
             f"{name} must be one of {listed}, not {value!r}.{suggestion(value, allowed)}"
         )
+
+
+def require_settings(names: Iterable[str], known: Collection[str]) -> None:
+    """Refuse a keyword that is none of the known settings."""
+    for name in names:
+        if name not in known:
+            raise SettingError(f"there is no setting called {name!r}.{suggestion(name, known)}")
+
+
+def require_assets(who: str, names: Iterable[str], assets: Collection[str]) -> None:
+    """Refuse a name that is none of the prices' assets. `who` opens the message."""
+    for name in names:
+        if name not in assets:
+            raise SettingError(
+                f"{who} names {name}, which is not among the prices.{suggestion(name, assets)}"
+            )
+
+
+def as_float(number: Real) -> float:
+    """A number as a float; infinite where it is too large for one."""
+    try:
+        return float(number)
+    except OverflowError:
+        return -math.inf if number < 0 else math.inf
+
+
+def some(items: Sequence[str], total: int | None = None, *, most: int = MOST_NAMED) -> str:
+    """A list's first few items, and how many more there are. `total` counts any not given."""
+    rest = (len(items) if total is None else total) - most
+    return ", ".join(items[:most]) + (f" and {rest:,} more" if rest > 0 else "")
 
 
 def suggestion(word: object, known: Iterable[object]) -> str:

@@ -4,9 +4,8 @@ import numpy as np
 
 from portfolio.arrays import Flags, Floats
 from portfolio.engine.bounds import BENCHMARK_BREAKS, OBEYS, Bounds, broken_bound, set_bounds
-from portfolio.engine.listings import some
 from portfolio.engine.settings import Settings
-from portfolio.errors import SettingError
+from portfolio.errors import SettingError, some
 from portfolio.market.panel import CASH, Panel
 from portfolio.market.rows import Rows
 from portfolio.policies.mandate import describe, region_of
@@ -45,7 +44,7 @@ class Mandate:
             raise SettingError(
                 f"the benchmark breaks the limit {describe(self._limits, self._owners[bound])}: "
                 f"its target on {rows.when(row)} puts {100 * weight:.8g}% in {subject}"
-                + (f", with {some(absent, len(absent))} not listed" if absent else "")
+                + (f", with {some(absent)} not listed" if absent else "")
             )
 
     def review(self, rows: Rows, row: int, verdict: int, benchmark_target: Floats) -> None:
@@ -89,6 +88,5 @@ class Mandate:
                 needed.remove(name)
         named = [describe(self._limits, name) for name in self._limits if name in needed]
         return SettingError(
-            f"no weights that sum to 100% can meet these limits{occasion}: "
-            f"{some(named, len(named))}"
+            f"no weights that sum to 100% can meet these limits{occasion}: {some(named)}"
         )

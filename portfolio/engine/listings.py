@@ -5,10 +5,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from portfolio.errors import MOST_NAMED, some
 from portfolio.market.panel import Panel
 from portfolio.market.rows import Rows
-
-_NAMED = 8
 
 
 @dataclass(eq=False)
@@ -45,15 +44,10 @@ class Listings:
         notices = []
         for title, events in kinds.items():
             if events:
-                named = [f"{asset} on {panel.when(row)}" for asset, row in events[:_NAMED]]
+                named = [f"{asset} on {panel.when(row)}" for asset, row in events[:MOST_NAMED]]
                 notices.append(f"{title}: {some(named, len(events))}.")
         if self.gaps:
-            counts = [f"{asset} ({rows})" for asset, rows in self.gaps.most_common(_NAMED)]
+            counts = [f"{asset} ({rows})" for asset, rows in self.gaps.most_common(MOST_NAMED)]
             title = "Rows without a price, on which the last one was kept"
             notices.append(f"{title}: {some(counts, len(self.gaps))}.")
         return notices
-
-
-def some(items: list[str], total: int) -> str:
-    """A list's first few items, and how many more there are."""
-    return ", ".join(items[:_NAMED]) + (f" and {total - _NAMED} more" if total > _NAMED else "")

@@ -10,9 +10,9 @@ from portfolio.arrays import Floats
 from portfolio.engine.backtest import Run
 from portfolio.engine.books import BENCHMARK, GUARDED, LEARNER, SAFE, SHARE
 from portfolio.engine.certificate import certify, promised_level
-from portfolio.engine.listings import some
 from portfolio.engine.regret import final_regret, hindsight_wealth
 from portfolio.engine.specs import label_of
+from portfolio.errors import some
 from portfolio.learners.solving import FailedSolve
 from portfolio.market.panel import CASH, date_text
 
@@ -133,7 +133,7 @@ class Backtest:
             )
         blank = np.flatnonzero(np.isnan(panel.values).all(axis=0))
         if empty := [str(name) for name in self.prices.columns[blank]]:
-            notices.append(f"No price on any row, so never held: {some(empty, len(empty))}.")
+            notices.append(f"No price on any row, so never held: {some(empty)}.")
         notices += run.listings.notices(panel, settings.stale_after, settings.recovery)
         if settings.cash_rate and panel.added_cash is None:
             reason = (
@@ -150,7 +150,7 @@ class Backtest:
             dates = [date_text(date) for name, date in self.solver_failures if name == failed]
             notices.append(
                 f"The solver of {failed} found no accurate answer, so it kept its previous "
-                f"weights, on {some(dates, len(dates))}."
+                f"weights, on {some(dates)}."
             )
         notices += [notice for notice in run.notices if not isinstance(notice, FailedSolve)]
         return list(dict.fromkeys(notices))

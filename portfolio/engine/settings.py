@@ -10,7 +10,13 @@ import numpy as np
 from portfolio.arrays import Floats
 from portfolio.engine.schedule import SCHEDULES
 from portfolio.engine.specs import as_combiner, as_strategy, parse_pairs, spec_of
-from portfolio.errors import SettingError, require_choice, require_number, suggestion
+from portfolio.errors import (
+    SettingError,
+    require_assets,
+    require_choice,
+    require_number,
+    require_settings,
+)
 from portfolio.learners.ogd import OGD
 from portfolio.market.panel import CASH, Panel
 from portfolio.online.combiners import ABProd, Combiner
@@ -77,10 +83,7 @@ class Settings:
     @classmethod
     def of(cls, **keywords: Any) -> Self:
         """Check the keywords, turning names, weights and functions into strategies."""
-        known = [field.name for field in fields(cls)]
-        for name in keywords:
-            if name not in known:
-                raise SettingError(f"there is no setting called {name!r}.{suggestion(name, known)}")
+        require_settings(keywords, [field.name for field in fields(cls)])
         for role in ("benchmark", "learner"):
             if role in keywords:
                 keywords[role] = as_strategy(keywords[role], role)
@@ -112,13 +115,7 @@ class Settings:
             by_name = {CASH: 0.0, **self.cost_bps}
             if by_name[CASH]:
                 raise SettingError(f"cost_bps of {CASH} must be 0")
-            known = {*panel.assets, CASH}
-            for asset in by_name:
-                if asset not in known:
-                    raise SettingError(
-                        f"cost_bps names {asset}, which is not among the prices."
-                        f"{suggestion(asset, panel.assets)}"
-                    )
+            require_assets("cost_bps", by_name, {*panel.assets, CASH})
             for asset in panel.assets:
                 if asset not in by_name:
                     raise SettingError(f"cost_bps gives no cost for {asset}; name every asset")

@@ -27,7 +27,7 @@ from portfolio.engine.limits import Mandate
 from portfolio.engine.proposer import Proposer
 from portfolio.engine.schedule import no_period_yet, period_starts
 from portfolio.engine.settings import Settings
-from portfolio.errors import SettingError, suggestion
+from portfolio.errors import SettingError, some, suggestion
 from portfolio.market.panel import CASH, Panel
 from portfolio.market.rows import Rows, read_rows, start_market
 from portfolio.online.combiners import share_of_a
@@ -205,7 +205,7 @@ def _check_fit(panel: Panel, settings: Settings, variants: Sequence[Settings]) -
     for role, strategy in (("benchmark", settings.benchmark), ("learner", settings.learner)):
         for asset in strategy.named_assets():
             if asset not in known:
-                listed = ", ".join(panel.assets[:12]) + (", ..." if len(known) > 12 else "")
+                listed = some(panel.assets, most=12)
                 raise SettingError(
                     f"the {role} names {asset}, which is not among the prices ({listed})."
                     f"{suggestion(asset, [*panel.assets, CASH])}"

@@ -13,10 +13,9 @@ import pandas as pd
 
 from portfolio.arrays import Flags, State
 from portfolio.engine.certificate import promise_in_words
-from portfolio.engine.listings import some
 from portfolio.engine.settings import Settings
 from portfolio.engine.specs import as_strategy, label_of, spec_of
-from portfolio.errors import DataError, SettingError
+from portfolio.errors import DataError, SettingError, some
 from portfolio.live.flows import Flows
 from portfolio.live.inputs import (
     Snapshot,
@@ -294,7 +293,7 @@ def _opening(
             )
         named |= set(strategy.named_assets())
     if both := sorted(named & set(rules.unmanaged)):
-        raise SettingError(f"{some(both, len(both))} cannot be unmanaged: the strategy names it")
+        raise SettingError(f"{some(both)} cannot be unmanaged: the strategy names it")
     panel = price_panel(prices, price_columns(prices, rules.unmanaged), date, rules.max_age, ())
     latest = panel.frame.tail(settings.stale_after).ffill().iloc[-1]
     listed = set(latest.index[latest > 0])

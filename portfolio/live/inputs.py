@@ -12,8 +12,7 @@ import numpy as np
 import pandas as pd
 
 from portfolio.arrays import Floats
-from portfolio.engine.listings import some
-from portfolio.errors import DataError, SettingError, suggestion
+from portfolio.errors import DataError, SettingError, some, suggestion
 from portfolio.live.rules import AccountRules
 from portfolio.market.currencies import HUNDREDTHS
 from portfolio.market.panel import CASH, Panel, date_text
@@ -56,7 +55,7 @@ def price_panel(
     known = {*table.assets, *gone}
     if missing := [name for name in columns if name not in known]:
         raise DataError(
-            f"the prices have no column for {some(missing, len(missing))}, which the account "
+            f"the prices have no column for {some(missing)}, which the account "
             f"trades.{suggestion(missing[0], table.assets)}"
         )
     assert table.dates is not None
@@ -174,7 +173,7 @@ def require_fresh(panel: Panel, expected: Collection[str], halted: Collection[st
     if stale := [name for name in blank if name in expected and name not in halted]:
         raise DataError(
             f"stale prices: there is none on {panel.when(len(panel) - 1)} for "
-            f"{some(stale, len(stale))} ({_last_price(panel, stale[0])}). Give fresh prices, "
+            f"{some(stale)} ({_last_price(panel, stale[0])}). Give fresh prices, "
             f"or --halted {stale[0]} if it really cannot be traded"
         )
 
@@ -268,8 +267,8 @@ def _quantities(
             held[i], quoted[i] = quantity, quotes.get(symbol, np.nan)
     if outside:
         raise DataError(
-            f"the holdings include {some(outside, len(outside))}, outside the strategy's assets "
-            f"({some(list(assets), len(assets))}).{suggestion(outside[0], assets)} "
+            f"the holdings include {some(outside)}, outside the strategy's assets "
+            f"({some(list(assets))}).{suggestion(outside[0], assets)} "
             f"To leave a holding alone, add --unmanaged {outside[0]}"
         )
     return np.nan_to_num(held), quoted

@@ -20,8 +20,7 @@ from portfolio.engine.books import (
     TRADED,
 )
 from portfolio.engine.certificate import ROUNDING
-from portfolio.engine.listings import some
-from portfolio.errors import DataError, SettingError
+from portfolio.errors import DataError, SettingError, some
 from portfolio.live.flows import Expectation, Flows, apply_flows, move_money, require_explained
 from portfolio.live.inputs import Snapshot, require_new_export, require_same_units
 from portfolio.live.overshoot import overshoots
@@ -119,7 +118,7 @@ class Runner:
     def _named(self, chosen: Flags) -> str:
         """The chosen assets, for a message; empty if there are none."""
         names = [self.snapshot.assets[i] for i in np.flatnonzero(chosen)]
-        return some(names, len(names)) if names else ""
+        return some(names)
 
     @property
     def _units(self) -> float:

@@ -8,13 +8,13 @@ import numpy as np
 import pyarrow.compute as pc
 
 from portfolio.arrays import Floats
-from portfolio.errors import DataError, SettingError, require_choice, suggestion
+from portfolio.errors import DataError, SettingError, require_choice, some, suggestion
 from portfolio.market import names
 from portfolio.market.dates import ORDERS, looks_like_date
 from portfolio.market.extent import Extent
 from portfolio.market.layout import BARE, Layout
 from portfolio.market.numbers import Numbers, read_numbers, require_readable
-from portfolio.market.table import UnclearError, listed, name_key
+from portfolio.market.table import UnclearError, name_key
 
 
 @dataclass(frozen=True)
@@ -173,7 +173,7 @@ def read_columns(
         raise DataError(f"{table.source} has no column of {request.what}")
     if left_out:
         notices.append(
-            f"Left out of {table.source}, as holding no {request.what}: {listed(left_out)}."
+            f"Left out of {table.source}, as holding no {request.what}: {some(left_out)}."
         )
     if len(kept) < len(columns):
         numbers = Numbers(

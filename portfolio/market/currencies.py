@@ -5,12 +5,12 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from portfolio.errors import DataError
+from portfolio.errors import DataError, some
 from portfolio.market import names
 from portfolio.market.extent import Extent
 from portfolio.market.layout import Layout
 from portfolio.market.numbers import CURRENCY, currency_signs, is_missing
-from portfolio.market.table import listed, name_key
+from portfolio.market.table import name_key
 
 HUNDREDTHS = {"GBp": "GBP", "GBX": "GBP", "ZAc": "ZAR", "ILA": "ILS", "USX": "USD"}
 """Units in which exchanges quote, and the currency of which each is a hundredth."""
@@ -56,7 +56,7 @@ def require_one_currency(sources: Mapping[str, str]) -> None:
     meanings = [set(_MEANINGS.get(currency, currency).split()) for currency in sources]
     if meanings and not set.intersection(*meanings):
         raise DataError(
-            f"the prices in {listed(sorted(set(sources.values())))} are in several currencies "
-            f"({listed(sorted(sources))}). Convert them to one, or download them with --tickers "
+            f"the prices in {some(sorted(set(sources.values())))} are in several currencies "
+            f"({some(sorted(sources))}). Convert them to one, or download them with --tickers "
             "and --currency. If they are in one already, give --accept currencies"
         )

@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow.compute as pc
 
 from portfolio.arrays import Floats, Ints
-from portfolio.errors import DataError
+from portfolio.errors import DataError, some
 from portfolio.market import names
 from portfolio.market.actions import crsp_values, split_ratios
 from portfolio.market.columns import (
@@ -25,7 +25,7 @@ from portfolio.market.formats import SUFFIXES, read_tables
 from portfolio.market.layout import BARE, Layout, read_layout
 from portfolio.market.panel import date_text
 from portfolio.market.stamps import local_stamps, row_dates
-from portfolio.market.table import UnclearError, asset_name, listed, name_key, require_shape
+from portfolio.market.table import UnclearError, asset_name, name_key, require_shape
 
 
 @dataclass
@@ -61,7 +61,7 @@ def read_blocks(
     if not dated and (not sheets or not all(isinstance(e, NoTableError) for e in errors)):
         raise errors[0]
     sheets = dated or sheets
-    titles = listed([extents[0].table.sheet for extents in sheets])
+    titles = some([extents[0].table.sheet for extents in sheets])
     name = Path(path).name
     while name.lower().endswith(SUFFIXES):
         name = name.rpartition(".")[0]

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from portfolio.display import track
-from portfolio.errors import DataError, SettingError, require_choice
+from portfolio.errors import DataError, SettingError, require_choice, some
 from portfolio.market import names
 from portfolio.market.columns import Request
 from portfolio.market.currencies import require_one_currency
@@ -17,7 +17,7 @@ from portfolio.market.formats import SUFFIXES
 from portfolio.market.panel import date_text
 from portfolio.market.returns import INPUTS, compound, require_prices
 from portfolio.market.suspects import Split, as_accepted, check_jumps
-from portfolio.market.table import listed, name_key, require_shape
+from portfolio.market.table import name_key, require_shape
 from portfolio.market.window import When, Window
 
 Source = str | os.PathLike[str]
@@ -133,7 +133,7 @@ def _field_notices(blocks: list[Block], warn: bool) -> list[str]:
             assets_by_field.setdefault(" or ".join(block.fields), []).extend(block.frame.columns)
     notices = []
     for field, assets in assets_by_field.items():
-        whose = "" if len(assets_by_field) == 1 else f" for {listed(assets)}"
+        whose = "" if len(assets_by_field) == 1 else f" for {some(assets)}"
         notice = f"Used the column {field}{whose}."
         if warn and name_key(field) not in (*names.ADJUSTED, *names.TOTAL_RETURN):
             notice += (
@@ -191,11 +191,9 @@ def _share_one_clock(blocks: list[Block], notices: list[str]) -> None:
 def _without_blanks(prices: pd.DataFrame, notices: list[str], paths: list[Path]) -> pd.DataFrame:
     missing = np.isnan(prices.to_numpy())
     if missing.all():
-        raise DataError(f"there are no prices in {listed([str(path) for path in paths])}")
+        raise DataError(f"there are no prices in {some([str(path) for path in paths])}")
     if (unpriced := missing.all(axis=0)).any():
-        notices.append(
-            f"Left out, as having no prices: {listed(prices.columns[unpriced].tolist())}."
-        )
+        notices.append(f"Left out, as having no prices: {some(prices.columns[unpriced].tolist())}.")
         prices = prices.loc[:, ~unpriced]
     if (blank := missing.all(axis=1)).any():
         prices = prices[~blank]

@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from portfolio.arrays import Floats
-from portfolio.errors import DataError
+from portfolio.errors import DataError, some
 from portfolio.market.panel import date_text
 
 Split = tuple[str, pd.Timestamp, float]
@@ -51,8 +51,7 @@ def check_jumps(
             f"Correct the prices or, if the move is real, give --accept {label}"
             + (f". Also suspect: {others}" if others else "")
         )
-    more = f" and {len(taken) - 5} more" if len(taken) > 5 else ""
-    return [f"Suspect jumps taken as real: {', '.join(taken[:5])}{more}."] if taken else []
+    return [f"Suspect jumps taken as real: {some(taken, most=5)}."] if taken else []
 
 
 def _suspects(prices: pd.DataFrame, splits: Sequence[Split]) -> Iterator[tuple[str, int, str]]:

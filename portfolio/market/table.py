@@ -150,8 +150,3 @@ def require_shape(rows: int, columns: int, source: object) -> None:
         raise DataError(
             f"{source} has {rows:,} rows by {columns:,} columns; the limit is {MAX_CELLS:,} cells"
         )
-
-
-def listed(items: Sequence[str]) -> str:
-    """A few names for a message, and a count of the rest."""
-    return ", ".join(items[:8]) + (f" and {len(items) - 8:,} more" if len(items) > 8 else "")

@@ -6,13 +6,12 @@ from typing import Any
 
 import pandas as pd
 
-from portfolio.errors import DataError, SettingError
+from portfolio.errors import DataError, SettingError, some
 from portfolio.market.currencies import HUNDREDTHS
 from portfolio.market.histories import History, load_histories
 from portfolio.market.panel import date_text
 from portfolio.market.prices import annotated
 from portfolio.market.suspects import check_jumps
-from portfolio.market.table import listed
 from portfolio.market.window import When, Window
 
 _OLDEST_RATE = pd.Timedelta(days=7)
@@ -57,17 +56,17 @@ def download_prices(
     closes = {ticker: history.bars[field] for ticker, history in histories.items()}
     prices = pd.concat(closes, axis=1, sort=True).loc[:complete_to].dropna(how="all")
     if prices.empty:
-        raise DataError(f"Yahoo has no finished day for {listed(symbols)}")
+        raise DataError(f"Yahoo has no finished day for {some(symbols)}")
     try:
         prices = window.cut(prices)
     except DataError as error:
-        raise DataError(f"for {listed(symbols)} {error}") from None
+        raise DataError(f"for {some(symbols)} {error}") from None
 
     notices = [f"Used Yahoo's {'adjusted' if adjusted else 'traded'} closes, in {target}."]
     if stale:
         notices.append(
             f"{next(iter(stale.values())).trouble}. "
-            f"Used the saved prices of {listed(list(stale))}, "
+            f"Used the saved prices of {some(list(stale))}, "
             f"so the prices end on {date_text(prices.index[-1])}."
         )
     splits = [
@@ -118,7 +117,7 @@ def _target_currency(histories: dict[str, History], wanted: str | None) -> str:
         tickers_in.setdefault(history.currency, []).append(ticker)
     if len(tickers_in) > 1:
         which = "; ".join(
-            f"{listed(tickers)} in {currency}" for currency, tickers in tickers_in.items()
+            f"{some(tickers)} in {currency}" for currency, tickers in tickers_in.items()
         )
         raise DataError(
             f"the prices are in different currencies ({which}). "

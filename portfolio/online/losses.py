@@ -116,7 +116,7 @@ def as_floats(values: object, what: str) -> Floats:
     """Numbers as the contiguous array that compiled code reads."""
     try:
         return np.asarray(values, dtype=float, order="C")
-    except (TypeError, ValueError) as error:
+    except (TypeError, ValueError, OverflowError) as error:
         raise DataError(f"{what} must be numbers, in rows of equal length: {error}") from None
 
 
@@ -169,7 +169,7 @@ def as_number(loss: Any, whose: str, seen: int) -> float:
     """A loss that must be a single number."""
     try:
         return float(loss)
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         raise DataError(
             f"round {seen + 1}: {whose} loss must be one number, not {loss!r}"
         ) from None

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from portfolio.arrays import Floats, State
-from portfolio.errors import DataError, StrategyError
+from portfolio.errors import DataError, StrategyError, as_float
 from portfolio.market.panel import Panel
 from portfolio.market.rows import Rows
 from portfolio.strategy import Setup, Strategy, checked_weights
@@ -24,7 +24,7 @@ def checked_mapping(weights: Mapping[Any, Any], source: str) -> dict[str, float]
             raise StrategyError(f"{source}: the weight of {asset} is {weight!r}, not a number")
         if str(asset) in by_name:
             raise StrategyError(f"{source}: {asset} is named twice")
-        by_name[str(asset)] = float(weight)
+        by_name[str(asset)] = as_float(weight)
     scaled = checked_weights(np.array(list(by_name.values())), list(by_name), source)
     return dict(zip(by_name, scaled.tolist(), strict=True))
 

@@ -89,7 +89,7 @@ class Function(Strategy):
                 else:
                     proposals[row, by_column] = np.asarray(answer, float).reshape(len(by_column))
                 proposals[row] = checked_weights(proposals[row], rows.assets, "")
-            except (KeyError, TypeError, ValueError, StrategyError) as error:
+            except (KeyError, TypeError, ValueError, OverflowError, StrategyError) as error:
                 source = f"{self.label} on {rows.when(row)}"
                 raise StrategyError(source + _objection(error, answer, rows)) from None
         note_unpriced(f"{self.label} asks", proposals, rows)

@@ -5,7 +5,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from portfolio.errors import SettingError, require_choice, require_number, suggestion
+from portfolio.errors import SettingError, require_assets, require_choice, require_number
 from portfolio.market.panel import CASH
 from portfolio.policies.projection import Region
 
@@ -53,12 +53,7 @@ def region_of(limits: Limits, assets: Sequence[str]) -> tuple[Region, list[str]]
             owners[position[name]] = name
         elif name != EVERY_ASSET or "assets" in limit:
             members = limit.get("assets") or [part.strip() for part in name.split("+")]
-            for asset in members:
-                if asset not in position:
-                    raise SettingError(
-                        f"the limit on {name} names {asset}, which is not among the prices."
-                        f"{suggestion(asset, assets)}"
-                    )
+            require_assets(f"the limit on {name}", members, position)
             if len(groups) > MAX_GROUPS:
                 raise SettingError(f"limits may bound at most {MAX_GROUPS} groups")
             groups.append(np.zeros(len(assets)))

@@ -12,6 +12,7 @@ import pandas as pd
 from portfolio.engine.books import COMBINER_SHARE, TRADED
 from portfolio.engine.result import Backtest
 from portfolio.engine.specs import label_of
+from portfolio.errors import some
 from portfolio.market.calendar import years_elapsed
 from portfolio.market.panel import date_text
 from portfolio.reports import charts
@@ -242,9 +243,7 @@ def _settings(result: Backtest, summary: dict[str, Any], capital: float) -> Sect
 
 def _setting(value: Any) -> str:
     if isinstance(value, Mapping):  # label_of would take these for weights
-        listed = [f"{name}={item}" for name, item in value.items()]
-        rest = len(listed) - _ASSETS_LISTED
-        return ", ".join(listed[:_ASSETS_LISTED]) + (f" and {rest:,} more" if rest > 0 else "")
+        return some([f"{name}={item}" for name, item in value.items()], most=_ASSETS_LISTED)
     if isinstance(value, list | tuple):
         return ", ".join(value)
     return str(value).lower() if value is None or isinstance(value, bool) else label_of(value)

@@ -18,7 +18,7 @@ from portfolio.engine.catalog import COMBINERS, STRATEGIES
 from portfolio.engine.settings import Settings
 from portfolio.engine.specs import as_combiner, as_strategy, label_of, parse_value, spec_of
 from portfolio.engine.strategy_file import typed_setting
-from portfolio.errors import SettingError, suggestion
+from portfolio.errors import SettingError, require_settings
 
 MAX_SETTINGS = 100_000
 KEYWORDS = (*(field.name for field in fields(Settings)), "rate")
@@ -46,10 +46,7 @@ class Grid:
     @classmethod
     def of(cls, keywords: Mapping[str, Any], limit: int = MAX_SETTINGS) -> Self:
         """Check the keywords of `backtest`, and `rate`; each has one value or several."""
-        for name in keywords:
-            if name not in KEYWORDS:
-                hint = suggestion(name, KEYWORDS)
-                raise SettingError(f"there is no setting called {name!r}.{hint}")
+        require_settings(keywords, KEYWORDS)
         axes = {name: _axis(name, keywords[name]) for name in KEYWORDS if name in keywords}
         values = {name: list(axis.values()) for name, axis in axes.items()}
         sizes = {name: len(axis) for name, axis in axes.items() if len(axis) > 1}

@@ -12,8 +12,7 @@ import numpy as np
 import pandas as pd
 
 from portfolio.arrays import Floats, Ints
-from portfolio.engine.listings import some
-from portfolio.errors import DataError, require_number
+from portfolio.errors import DataError, require_number, some
 from portfolio.market.panel import Panel
 
 _FEWEST_BLOCKS = 3
@@ -51,7 +50,7 @@ class Bootstrap:
                 )
             ]
             raise DataError(
-                f"these prices cannot be resampled, because some stop: {some(ends, len(ends))}. "
+                f"these prices cannot be resampled, because some stop: {some(ends)}. "
                 "A delisting cannot be shuffled, and dropping it would flatter the result. Use "
                 "start dates instead, or end the prices earlier"
             )
