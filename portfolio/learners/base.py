@@ -10,6 +10,7 @@ import numpy as np
 from portfolio.arrays import Flags, Floats, State
 from portfolio.compiled import in_place_kernel, inner
 from portfolio.market.rows import Rows
+from portfolio.online.vectormath import log_of_positive
 from portfolio.strategy import Setup, Strategy
 
 SMALLEST_RELATIVE = 1e-12
@@ -70,6 +71,13 @@ def observe(weights: Floats, relatives: Floats, seen: Flags, observed: Floats) -
         for i in range(len(weights)):
             observed[i] = observed[i] if seen[i] else gain / held
     return awake > 0
+
+
+@inner
+def to_log_losses(relatives: Floats) -> None:
+    """Turn a learner's own copy of a row into each asset's log-loss."""
+    for i in range(len(relatives)):
+        relatives[i] = -log_of_positive(relatives[i])
 
 
 @cache

@@ -15,11 +15,10 @@ import numpy as np
 from portfolio.arrays import Flags, Floats, State
 from portfolio.compiled import in_place_kernel, inner
 from portfolio.errors import SettingError, require_number
-from portfolio.learners.subsets import among
 from portfolio.market.costs import value_after_costs
 from portfolio.market.panel import Panel
 from portfolio.market.rows import Rows
-from portfolio.online.simplex import normalise, total
+from portfolio.online.simplex import dot, normalise, total
 from portfolio.strategy import Setup, Strategy, proposals_of
 
 _MOST_MEMBERS = 1000
@@ -158,7 +157,7 @@ def _follow(
     that trades `orders` as a real one would: after the lag, at a cost, and not in halted assets.
     """
     for t in range(len(relatives)):
-        proposed = among(proposals[t], listed[t]) > _NOTHING
+        proposed = dot(proposals[t], listed[t]) > _NOTHING
         trading[t] |= proposed
         for i in range(len(aim)):
             aim[i] = (proposals[t, i] if proposed else aim[i] * relatives[t, i]) * listed[t, i]
@@ -183,9 +182,9 @@ def _trade(
     stranded = 0.0
     for i in range(len(holdings)):
         stranded += 0.0 if listed[i] else holdings[i]
-    ordered = among(order, tradable) > _NOTHING
+    ordered = dot(order, tradable) > _NOTHING
     target = order if ordered else holdings
-    mass = among(target, tradable)
+    mass = dot(target, tradable)
     if mass <= _NOTHING or not (ordered or stranded > 0):
         return
     free, weights = work[0], work[1]

@@ -11,9 +11,8 @@ import numpy as np
 from portfolio.arrays import Floats, Ints, State
 from portfolio.compiled import inner
 from portfolio.errors import require_number
-from portfolio.learners.base import Learner
+from portfolio.learners.base import Learner, to_log_losses
 from portfolio.online.updates import fixed_share
-from portfolio.online.vectormath import log_of_positive
 from portfolio.strategy import Setup
 
 
@@ -22,8 +21,7 @@ def _update(
     weights: Floats, relatives: Floats, prior: Floats, seen: Ints, eta: float, alpha: float
 ) -> None:
     loss = relatives
-    for i in range(len(loss)):
-        loss[i] = -log_of_positive(relatives[i])
+    to_log_losses(loss)
     seen[0] += 1
     fixed_share(prior, eta, alpha if alpha > 0 else 1 / (seen[0] + 1), weights, loss)
 

@@ -12,18 +12,16 @@ import numpy as np
 from portfolio.arrays import Floats, Ints, State
 from portfolio.compiled import inner
 from portfolio.errors import require_number
-from portfolio.learners.base import Learner
+from portfolio.learners.base import Learner, to_log_losses
 from portfolio.learners.sizes import require_room
 from portfolio.online.updates import descend, follow_the_leader, slide_window
-from portfolio.online.vectormath import log_of_positive
 from portfolio.strategy import Setup
 
 
 @inner
 def _update(weights: Floats, relatives: Floats, score: Floats, losses: Floats, seen: Ints) -> None:
     loss = relatives
-    for i in range(len(loss)):
-        loss[i] = -log_of_positive(relatives[i])
+    to_log_losses(loss)
     if len(losses):
         slide_window(losses, seen[0], score, loss)
     else:

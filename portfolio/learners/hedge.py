@@ -12,9 +12,8 @@ import numpy as np
 from portfolio.arrays import Floats, State
 from portfolio.compiled import inner
 from portfolio.errors import require_number
-from portfolio.learners.base import Learner
+from portfolio.learners.base import Learner, to_log_losses
 from portfolio.online.updates import adahedge, descend, exponential_weights
-from portfolio.online.vectormath import log_of_positive
 from portfolio.strategy import Setup
 
 
@@ -22,9 +21,8 @@ from portfolio.strategy import Setup
 def _update(
     weights: Floats, relatives: Floats, prior: Floats, score: Floats, tally: Floats, eta: float
 ) -> None:
-    loss = relatives  # the learner's own copy, so it can be overwritten
-    for i in range(len(loss)):
-        loss[i] = -log_of_positive(relatives[i])
+    loss = relatives
+    to_log_losses(loss)
     if eta > 0:
         descend(score, loss, 1.0)
         exponential_weights(prior, score, eta, weights)

@@ -24,6 +24,7 @@ from portfolio.online.learner import (
     is_built_in,
     losses_of,
     stacked,
+    teach,
 )
 from portfolio.online.losses import (
     ROUNDING,
@@ -113,11 +114,8 @@ class Combined(Learner):
                 self.a.learn(loss)
                 self.b.learn(loss)
         else:
-            for player in (self.a, self.b):
-                if isinstance(player, CompiledLearner) and is_built_in(player):
-                    player._learn_checked(loss)
-                else:
-                    player.learn(loss.copy())  # it may keep the vector, or change it in place
+            teach(self.a, loss)
+            teach(self.b, loss)
         return self._close_round(suffered, loss_a, loss_b)
 
     def play(self, losses: Iterable[Any]) -> Run:

@@ -82,7 +82,7 @@ class CompiledLearner(Learner):
         return Run(decisions, losses_of(losses, decisions))
 
     def _learn_checked(self, vector: Floats) -> None:
-        """`learn` for a combiner, which has checked the vector already."""
+        """`learn` for a vector that has been checked already."""
         self._advance(vector[None], self._discarded)
         self.rounds += 1
 
@@ -100,6 +100,14 @@ class CompiledLearner(Learner):
 def is_built_in(player: Player) -> bool:
     """A user's subclass does not count: compiled code would skip the methods it overrides."""
     return type(player).__module__.startswith("portfolio.online.")
+
+
+def teach(player: Player, vector: Floats) -> None:
+    """Hand a player a vector of losses that has been checked against its decision."""
+    if isinstance(player, CompiledLearner) and is_built_in(player):
+        player._learn_checked(vector)
+    else:
+        player.learn(vector.copy())  # it may keep the vector, or change it in place
 
 
 def each_round(losses: Iterable[Any]) -> Iterable[Any]:

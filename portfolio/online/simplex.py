@@ -1,6 +1,6 @@
 """The probability simplex: exact projection, and reductions that stay vectorised."""
 
-from portfolio.arrays import Floats
+from portfolio.arrays import Flags, Floats
 from portfolio.compiled import finite, inner
 
 
@@ -23,8 +23,8 @@ def total(values: Floats) -> float:
 
 
 @inner
-def dot(left: Floats, right: Floats) -> float:
-    """The inner product."""
+def dot(left: Floats, right: Floats | Flags) -> float:
+    """The inner product. With flags on the right, it is the sum of the flagged entries."""
     result = 0.0
     for i in range(len(left)):
         result += left[i] * right[i]

@@ -9,9 +9,9 @@ import numpy as np
 from portfolio.arrays import Flags, Floats, Ints, State
 from portfolio.compiled import in_place_kernel, inner
 from portfolio.errors import SettingError, require_number
-from portfolio.learners.subsets import among
 from portfolio.market.panel import Panel
 from portfolio.market.rows import Rows
+from portfolio.online.simplex import dot
 from portfolio.policies.fixed import checked_mapping, first_priced_row, in_order
 from portfolio.strategy import Setup, Strategy
 
@@ -101,7 +101,7 @@ def _follow(
             halted |= waiting[i]
         if clock[_ROWS_TO_TRADE] > 0:
             clock[_ROWS_TO_TRADE] -= 1
-        if not (due[t] and among(target, tradable[t]) > 0):
+        if not (due[t] and dot(target, tradable[t]) > 0):
             continue
         if clock[_ROWS_TO_TRADE] == _NOT_STARTED:
             # What the account holds is unknown, so begin by asking for the target.
@@ -120,7 +120,7 @@ def _follow(
 @inner
 def _outside(target: Floats, held: Floats, listed: Flags, absolute: float, relative: float) -> bool:
     """Whether a weight is out of its band. An unlisted asset's target goes to the others."""
-    wanted, value = among(target, listed), among(held, listed)
+    wanted, value = dot(target, listed), dot(held, listed)
     for i in range(len(held)):
         if listed[i] and target[i] > 0:
             goal = target[i] / wanted
@@ -132,7 +132,7 @@ def _outside(target: Floats, held: Floats, listed: Flags, absolute: float, relat
 @inner
 def _restore(target: Floats, held: Floats, waiting: Flags, listed: Flags, tradable: Flags) -> None:
     """Trade what can be traded, and wait to do it again for what is halted."""
-    scale = (among(held, tradable) or 1.0) / among(target, tradable)
+    scale = (dot(held, tradable) or 1.0) / dot(target, tradable)
     for i in range(len(held)):
         waiting[i] = listed[i] and not tradable[i] and target[i] > 0
         held[i] = target[i] * scale if tradable[i] else held[i]
