@@ -24,6 +24,7 @@ from portfolio.policies.fixed import EqualWeight
 from portfolio.policies.mandate import Limits, checked_limits
 from portfolio.strategy import Strategy
 
+ROLES = ("benchmark", "learner")
 MAX_COST_BPS = 2000
 MAX_LAG = 1000
 
@@ -84,7 +85,7 @@ class Settings:
     def of(cls, **keywords: Any) -> Self:
         """Check the keywords, turning names, weights and functions into strategies."""
         require_settings(keywords, [field.name for field in fields(cls)])
-        for role in ("benchmark", "learner"):
+        for role in ROLES:
             if role in keywords:
                 keywords[role] = as_strategy(keywords[role], role)
         if "combiner" in keywords:

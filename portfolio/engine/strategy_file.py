@@ -6,13 +6,12 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
-from portfolio.engine.settings import Settings
+from portfolio.engine.settings import ROLES, Settings
 from portfolio.engine.specs import as_strategy, parse_pairs, parse_value
 from portfolio.errors import PortfolioError, SettingError
 from portfolio.market.text import read_text
 from portfolio.policies.mandate import LIMIT_KEYS
 
-_ROLES = ("benchmark", "learner")
 _OWNERS = {"weights": "fixed", "table": "dated", "members": "ensemble"}
 
 
@@ -25,7 +24,7 @@ def read_strategy_file(path: str | os.PathLike[str]) -> dict[str, Any]:
             name = key.replace("-", "_").lower()
             if name in settings:
                 raise SettingError(f"{name} is given twice")
-            if name in _ROLES:
+            if name in ROLES:
                 value = as_strategy(_as_meant(value), name, Path(path).parent)
             elif name == "combiner":
                 value = _as_meant(value)
@@ -49,7 +48,7 @@ def read_strategy_file(path: str | os.PathLike[str]) -> dict[str, Any]:
 
 def typed_setting(name: str, text: str) -> Any:
     """One setting from its text, such as "90%" for the floor or "SPY=2,TLT=4" for the costs."""
-    if name in (*_ROLES, "combiner"):
+    if name in (*ROLES, "combiner"):
         return text
     if name == "limits":
         return None if text.strip().lower() == "none" else text

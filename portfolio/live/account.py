@@ -13,7 +13,7 @@ import pandas as pd
 
 from portfolio.arrays import Flags, State
 from portfolio.engine.certificate import promise_in_words
-from portfolio.engine.settings import Settings
+from portfolio.engine.settings import ROLES, Settings
 from portfolio.engine.specs import as_strategy, label_of, spec_of
 from portfolio.errors import DataError, SettingError, some
 from portfolio.live.flows import Flows
@@ -34,8 +34,6 @@ from portfolio.market.panel import Panel
 
 Holdings: TypeAlias = "Mapping[Any, float] | pd.Series[float] | str | os.PathLike[str]"
 RunType = TypeVar("RunType", bound=Run)
-
-_ROLES = ("benchmark", "learner")
 
 
 class SavedAccount(Generic[RunType]):
@@ -88,7 +86,7 @@ class SavedAccount(Generic[RunType]):
             "warm_up": bool(warm_up),
             "first_warnings": list(dict.fromkeys(simulation.notices)),
             "promise": promise_in_words(settings),
-            "labels": {role: label_of(getattr(settings, role)) for role in _ROLES},
+            "labels": {role: label_of(getattr(settings, role)) for role in ROLES},
         }
         start, interval = simulation.saved(), simulation.advance(len(panel) - 1)
         entry = Runner(simulation, interval, snapshot, rules, Flows(), None).run()
@@ -100,7 +98,7 @@ class SavedAccount(Generic[RunType]):
                 _require_same_start(store, definition)
             if store.write(entry, simulation.saved()):
                 store.write_state(0, start)
-        return cls(path, **{role: getattr(settings, role) for role in _ROLES})
+        return cls(path, **{role: getattr(settings, role) for role in ROLES})
 
     def rebalance(
         self,
@@ -285,7 +283,7 @@ def _opening(
 ) -> tuple[Panel, Snapshot]:
     """Check all that a new account starts from."""
     named: set[str] = set()
-    for role in _ROLES:
+    for role in ROLES:
         strategy = getattr(settings, role)
         if strategy.sees_future:
             raise SettingError(
