@@ -9,6 +9,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import MISSING, fields, is_dataclass, replace
+from numbers import Real
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -131,7 +132,8 @@ def label_of(value: Any) -> str:
         changed = [
             f"{field.name}={label_of(setting)}".removeprefix("weights=")
             for field in (fields(value) if is_dataclass(value) else ())
-            if not isinstance(setting := getattr(value, field.name), pd.DataFrame | np.ndarray)
+            if field.init
+            and _fits_label(field.name, setting := getattr(value, field.name))
             and setting != field.default
         ]
         label = f"{name}:{','.join(changed)}".removesuffix(":")
@@ -144,6 +146,17 @@ def label_of(value: Any) -> str:
     if isinstance(value, tuple | list):
         return "+".join(label_of(item) for item in value)
     return f"{value:g}" if isinstance(value, float) else str(value)
+
+
+def _fits_label(name: str, setting: Any) -> bool:
+    """Whether it is a setting, as opposed to data, such as a table, that a strategy keeps."""
+    if isinstance(setting, Mapping):
+        return name == "weights" and all(
+            isinstance(weight, Real) and 0 <= float(weight) <= 1 for weight in setting.values()
+        )
+    if isinstance(setting, tuple | list):
+        return all(_fits_label(name, item) for item in setting)
+    return not isinstance(setting, pd.DataFrame | pd.Series | pd.Index | np.ndarray)
 
 
 def _from_text(text: str, role: str, folder: Path) -> Strategy:
@@ -184,7 +197,9 @@ def _named(name: str, settings: dict[str, Any], role: str, folder: Path) -> Stra
         )
     if name.casefold() not in STRATEGIES:
         hint = suggestion(_OTHER_NAMES.get(name.casefold(), name), STRATEGIES)
-        if name.isupper():
+        if name[0].isdigit():
+            hint += " Weights name their assets, as in SPY=60,TLT=40."
+        elif name.isupper():
             hint += f" To hold that asset alone, write {name}=100."
         raise SettingError(
             f"{role}: there is no strategy called {name!r}.{hint} "

@@ -1,5 +1,7 @@
 """Strategies, combiners and costs as users write them."""
 
+from dataclasses import field, make_dataclass
+
 import pandas as pd
 import pytest
 
@@ -59,3 +61,18 @@ def test_a_glide_path_tells_of_a_target_that_cannot_be_bought():
     prices = eventful_prices()
     path = pf.GlidePath(prices.iloc[[0]].assign(A=50, C=50)[["A", "C"]])
     assert any("for C on rows" in notice for notice in pf.backtest(prices, learner=path).notices)
+
+
+@pytest.mark.parametrize(
+    "data", [pd.Series([1.0, 2.0]), pd.Index(["A", "B"]), {"A": "energy"}, {"A": 20}, [{"A": "x"}]]
+)
+def test_a_users_strategy_may_keep_any_data_in_its_fields(data):
+    mine = make_dataclass(
+        "Mine",
+        ["data", "window", ("later", object, field(init=False))],
+        bases=(pf.Strategy,),
+        namespace={"advance": lambda self, state, rows: 0 * rows.relatives, "__module__": "mine"},
+        repr=False,
+    )(data, 20)
+    assert label_of(mine) == "Mine:window=20"
+    assert "Mine:window=20" in str(pf.backtest(random_prices(), learner=mine).summary())
