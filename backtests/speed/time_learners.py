@@ -8,7 +8,7 @@ import pandas as pd
 from harness import Timing, best_seconds, classic_panel, peer_seconds, random_panel
 
 import portfolio as pf
-from portfolio.engine.catalog import STRATEGIES
+from portfolio.engine.catalog import ALL_LEARNERS
 
 # Our learner, the peer's, how many rows of nyse_o (None for all), and the target.
 RACES = [
@@ -52,14 +52,13 @@ def timings():
     market = np.exp(np.random.default_rng(1).normal(0, 0.01, (ROWS, 1)).cumsum(axis=0))
     wide = random_panel(ROWS, ASSETS) * market
     halves = wide.iloc[: ROWS // 2].copy(), wide.iloc[:, : ASSETS // 2].copy()
-    for name, place in STRATEGIES.items():
-        if place.startswith("learners."):
-            whole = seconds(wide, name, 2)
-            by_rows, by_assets = (math.log2(whole / seconds(half, name, 2)) for half in halves)
-            yield (
-                f"`{name}` on {ROWS:,} x {ASSETS}: {whole * 1e3:,.0f} ms, growing as "
-                f"rows^{by_rows:.1f} and assets^{by_assets:.1f}"
-            )
+    for name in ALL_LEARNERS:
+        whole = seconds(wide, name, 2)
+        by_rows, by_assets = (math.log2(whole / seconds(half, name, 2)) for half in halves)
+        yield (
+            f"`{name}` on {ROWS:,} x {ASSETS}: {whole * 1e3:,.0f} ms, growing as "
+            f"rows^{by_rows:.1f} and assets^{by_assets:.1f}"
+        )
 
 
 def seconds(prices, name, repeat):

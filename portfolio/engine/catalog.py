@@ -42,6 +42,7 @@ STRATEGIES = {
     "best-asset": "policies.hindsight.BestAsset",
     "best-constant": "policies.hindsight.BestConstant",
 }
+ALL_LEARNERS = tuple(name for name, home in STRATEGIES.items() if home.startswith("learners."))
 
 
 def strategy_class(name: str) -> type[Strategy]:

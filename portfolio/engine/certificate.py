@@ -129,7 +129,7 @@ def certify(
 ) -> Certificate:
     """Check a safe account's record, whose rows have the labels in `index`."""
     safe, events = trace.wealth[:, SAFE + variant], trace.events[:, variant]
-    margins = _ratios(safe, promised_level(trace, settings, variant)) - 1
+    margins = ratio(safe, promised_level(trace, settings, variant), np.inf) - 1
     closest, breaches = int(margins.argmin()), np.flatnonzero(margins < -ROUNDING)
 
     void_reason = void_date = None
@@ -161,7 +161,7 @@ def certify(
         first_breach=index[breaches[0]] if len(breaches) else None,
         closest_margin=float(margins[closest]),
         closest_date=index[closest],
-        lowest_ratio=float(_ratios(safe, trace.wealth[:, BENCHMARK]).min()),
+        lowest_ratio=float(ratio(safe, trace.wealth[:, BENCHMARK], np.inf).min()),
         void_reason=void_reason,
         void_date=void_date,
         rounds=len(ends),
@@ -175,9 +175,9 @@ def certify(
     )
 
 
-def _ratios(wealth: Floats, level: Floats) -> Floats:
-    """Wealth over a level; infinite where the level is nothing."""
-    ratios = np.full(len(wealth), np.inf)
-    with np.errstate(over="ignore"):
-        np.divide(wealth, level, out=ratios, where=level > NEGLIGIBLE)
-    return ratios
+def ratio(amount: Floats, base: Floats, otherwise: float = np.nan) -> Floats:
+    """One amount over another; `otherwise` where the other is nothing."""
+    with np.errstate(all="ignore"):
+        if np.min(base) > NEGLIGIBLE:
+            return amount / base
+        return np.where(base > NEGLIGIBLE, amount / base, otherwise)

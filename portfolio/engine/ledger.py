@@ -6,7 +6,7 @@ import pandas as pd
 from portfolio.arrays import Flags, Floats
 from portfolio.engine.backtest import Run
 from portfolio.engine.books import PROPOSED, SAFE, TRADED
-from portfolio.market.rows import read_rows, start_market
+from portfolio.engine.simulation import rows_from
 
 REASONS = ("opening", "rebalance", "repeat", "delisting")
 _OPENING, _REBALANCE, _REPEAT, _DELISTING = range(4)
@@ -21,8 +21,7 @@ def ledger(run: Run, capital: float = 1.0) -> pd.DataFrame:
     all earlier lines, and of the opening ones, at that date's prices.
     """
     panel, settings, trace = run.panel, run.settings, run.trace
-    rules = settings.stale_after, settings.recovery
-    rows = read_rows(start_market(len(panel.assets)), panel, run.start, len(panel), *rules)
+    rows = rows_from(panel, settings, run.start)
     by_label = np.argsort(panel.columns)
     listed, events = rows.listed[:, by_label], trace.events[:, 0]
     prices = _marks(run, listed)

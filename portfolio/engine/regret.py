@@ -4,18 +4,15 @@ import numpy as np
 import pandas as pd
 
 from portfolio.engine.backtest import Run
-from portfolio.market.rows import read_rows, start_market
+from portfolio.engine.simulation import rows_from
 from portfolio.policies.hindsight import BestAsset, BestConstant
 
 
 def hindsight_wealth(run: Run, assets: int) -> pd.DataFrame:
     """Each baseline's wealth on the run's rows, choosing among the panel's first `assets`."""
-    panel, settings = run.panel, run.settings
-    market = start_market(len(panel.assets))
-    rows = read_rows(market, panel, run.start, len(panel), settings.stale_after, settings.recovery)
-    rows = rows.narrowed(assets)
+    rows = rows_from(run.panel, run.settings, run.start).narrowed(assets)
     wealth = {baseline.name: baseline.wealth(rows) for baseline in (BestAsset(), BestConstant())}
-    return pd.DataFrame(wealth, panel.frame.index[run.start :])
+    return pd.DataFrame(wealth, run.panel.frame.index[run.start :])
 
 
 def final_regret(wealth: pd.DataFrame, hindsight: pd.DataFrame) -> pd.DataFrame:

@@ -176,16 +176,15 @@ class Simulation:
         elif weights[-1] > 0 or CASH in settings.benchmark.named_assets():
             spare_cash = False  # a learner may hold whatever its benchmark does
         if strategy.sees_future:
-            future = read_rows(
-                start_market(assets),
-                panel,
-                first,
-                len(panel),
-                settings.stale_after,
-                settings.recovery,
-            )
+            future = rows_from(panel, settings, first)
         setup = Setup(panel.assets, weights, self.rules.costs, settings.lag, future, spare_cash)
         return Proposer.start(role, strategy, schedule, setup.shown_to(strategy), assets)
+
+
+def rows_from(panel: Panel, settings: Settings, first: int) -> Rows:
+    """The market from row `first` to the last, read afresh in one block."""
+    market = start_market(len(panel.assets))
+    return read_rows(market, panel, first, len(panel), settings.stale_after, settings.recovery)
 
 
 def _terms(settings: Settings) -> tuple[float, ...]:

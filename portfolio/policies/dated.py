@@ -3,9 +3,11 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from portfolio.arrays import Floats, Ints, State
 from portfolio.errors import DataError
@@ -81,8 +83,8 @@ class DatedWeights(Strategy):
                 f"the {_WHAT} are timed in {ours} and the prices in {theirs}; "
                 "put both in one zone with tz_convert"
             )
-        labels = panel.frame.index.to_numpy() if panel.dates is None else panel.dates
-        return np.searchsorted(self.table.index.to_numpy(), labels[first:stop], side="right") - 1
+        moments = row_moments(panel)[first:stop]
+        return np.searchsorted(self.table.index.to_numpy(), moments, side="right") - 1
 
     def start(self, setup: Setup) -> State:
         position = {asset: i for i, asset in enumerate(setup.assets)}
@@ -111,3 +113,8 @@ class DatedWeights(Strategy):
     @cached_property
     def _names(self) -> list[str]:
         return self.table.columns.tolist()
+
+
+def row_moments(panel: Panel) -> NDArray[Any]:
+    """What a table's dates are compared with: each row's local time, or else its number."""
+    return panel.frame.index.to_numpy() if panel.dates is None else panel.dates

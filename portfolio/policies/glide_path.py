@@ -8,7 +8,7 @@ from portfolio.arrays import Floats, State
 from portfolio.errors import DataError
 from portfolio.market.panel import Panel
 from portfolio.market.rows import Rows
-from portfolio.policies.dated import DatedWeights
+from portfolio.policies.dated import DatedWeights, row_moments
 from portfolio.strategy import Setup
 
 
@@ -53,7 +53,7 @@ class GlidePath(DatedWeights):
         table, knots = self.table.to_numpy(), self.table.index.to_numpy()
         latest = self.in_force(panel, first, stop)
         before, after = latest.clip(min=0), (latest + 1).clip(max=len(table) - 1)
-        now = (panel.frame.index.to_numpy() if panel.dates is None else panel.dates)[first:stop]
+        now = row_moments(panel)[first:stop]
         progress, moving = np.zeros(len(now)), before != after
         progress[moving] = (now - knots[before])[moving] / (knots[after] - knots[before])[moving]
         targets: Floats = table[before] + progress[:, None] * (table[after] - table[before])

@@ -9,10 +9,11 @@ import pandas as pd
 
 from portfolio.display import track
 from portfolio.engine.books import BENCHMARK, LEARNER, SAFE
+from portfolio.engine.catalog import ALL_LEARNERS
 from portfolio.engine.certificate import ROUNDING
 from portfolio.errors import SettingError
 from portfolio.market.panel import Panel
-from portfolio.studies.grid import ALL_LEARNERS, PROMISE, Grid
+from portfolio.studies.grid import PROMISE, Grid
 from portfolio.studies.notices import opening_notices
 from portfolio.studies.paths import HISTORY, Market, PricePath
 from portfolio.studies.runner import check_fit, open_runner
@@ -101,5 +102,5 @@ def _grid(keywords: Mapping[str, Any]) -> Grid:
                 "a sweep can vary it"
             )
     if len(grid) == 1 and "learner" not in keywords:
-        return Grid.of({**keywords, "learner": ALL_LEARNERS})
+        return Grid.of({**grid.values, "learner": ALL_LEARNERS})
     return grid

@@ -6,13 +6,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from portfolio.engine.settings import Settings
+from portfolio.engine.settings import ROLES, Settings
 from portfolio.engine.simulation import Simulation
 from portfolio.engine.specs import label_of
 from portfolio.errors import SettingError
 from portfolio.market.panel import Panel
 from portfolio.strategy import Strategy
-from portfolio.studies.grid import ROLES, Grid
+from portfolio.studies.grid import Grid
 from portfolio.studies.paths import Market, PricePath
 from portfolio.studies.tasks import Batch, Finished, Task, batches_of
 from portfolio.studies.user_code import is_users, parts, why_unpackable

@@ -8,8 +8,7 @@ import pandas as pd
 from portfolio.arrays import Floats
 from portfolio.engine.backtest import Run
 from portfolio.engine.books import BENCHMARK, FELL_BEHIND, LEARNER, MET_HALT, SAFE, SHARE
-from portfolio.engine.certificate import promised_level
-from portfolio.engine.guard import NEGLIGIBLE
+from portfolio.engine.certificate import promised_level, ratio
 from portfolio.engine.settings import Settings
 from portfolio.market.calendar import years_elapsed
 
@@ -62,14 +61,6 @@ def score(run: Run, variants: Sequence[Settings], cut: int) -> Floats:
     for column, name in enumerate(SCORES):
         scores[:, column] = figures[name]
     return scores
-
-
-def ratio(amount: Floats, base: Floats, otherwise: float = np.nan) -> Floats:
-    """One amount over another; `otherwise` where the other is nothing."""
-    with np.errstate(all="ignore"):
-        if np.min(base) > NEGLIGIBLE:
-            return amount / base
-        return np.where(base > NEGLIGIBLE, amount / base, otherwise)
 
 
 def worst_drawdown(wealth: Floats) -> float:

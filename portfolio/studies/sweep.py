@@ -1,16 +1,11 @@
 """A grid of settings on many price paths."""
 
 import os
-from collections.abc import Mapping, Sequence
-from contextlib import closing
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from numbers import Integral
 from typing import Any
 
-import numpy as np
-
-from portfolio.arrays import Flags, Floats
-from portfolio.display import notify, track
 from portfolio.errors import DataError, SettingError, require_number
 from portfolio.market.panel import Panel, date_text
 from portfolio.policies.dated import DatedWeights
@@ -29,10 +24,10 @@ from portfolio.studies.paths import (
     start_paths,
 )
 from portfolio.studies.resampling import Bootstrap
-from portfolio.studies.runner import Runner, check_fit, open_runner, strategies_of
-from portfolio.studies.scores import SCORES, by_name
-from portfolio.studies.tasks import Batch, Finished, batches_of
-from portfolio.studies.user_code import is_users, parts
+from portfolio.studies.resuming import score_all
+from portfolio.studies.runner import check_fit, open_runner, strategies_of
+from portfolio.studies.scores import by_name
+from portfolio.studies.user_code import parts
 
 MAX_RUNS = 10_000_000
 MAX_RESAMPLES = 100_000
@@ -64,7 +59,7 @@ def run_sweep(
     grid, notices = Grid.of(keywords), list[str]()
     asks_nothing = len(grid) == 1 and evidence.starts is None and evidence.resamples is None
     if asks_nothing:
-        grid = Grid.of({"floor": USUAL_FLOORS, **keywords})
+        grid = Grid.of({"floor": USUAL_FLOORS, **grid.values})
     require_number("holdout", evidence.holdout, above=0, below=1)
     first = check_fit(panel, grid)
     if asks_nothing:
@@ -76,7 +71,7 @@ def run_sweep(
         journal = Journal(None)
         if resume and not runner.obstacle:
             journal = Journal(journal_path(market, grid, cut, None if resume is True else resume))
-        scores, from_runs = _score_all(runner, grid, paths, journal)
+        scores, from_runs = score_all(runner, grid, paths, journal)
         choice = choose(runner, panel, grid, scores[0], notices)
     journal.discard()
     start = int(by_name(scores[0])["first_row"].max())
@@ -173,64 +168,3 @@ def _bootstrap(panel: Panel, grid: Grid, evidence: Evidence) -> Bootstrap:
                 )
     stale_after = min(settings.stale_after for settings in grid.settings)
     return Bootstrap.of(panel, evidence.block, evidence.seed, stale_after)
-
-
-def _score_all(
-    runner: Runner, grid: Grid, paths: Sequence[PricePath], journal: Journal
-) -> tuple[Floats, list[str]]:
-    """Paths x settings x SCORES, and the notices of the runs on the history."""
-    batches = batches_of(grid, paths[0].stop)
-    row_of = {path: row for row, path in enumerate(paths)}
-    column_of = {batch.positions: column for column, batch in enumerate(batches)}
-    scores = np.empty((len(paths), len(grid), len(SCORES)))
-    done = np.zeros((len(paths), len(batches)), bool)
-    notices: dict[int, list[str]] = {}
-
-    def keep(finished: Finished) -> None:
-        row, column = row_of[finished.path], column_of[finished.positions]
-        scores[row, list(finished.positions)], done[row, column] = finished.scores, True
-        if finished.notices:
-            notices[column] = finished.notices
-
-    for finished in journal.read():
-        if finished.path in row_of and finished.positions in column_of:
-            keep(finished)
-    for again in runner.run(_spot_checks(paths, batches, done)):
-        before = scores[row_of[again.path], list(again.positions)]
-        if done.any() and not np.allclose(again.scores, before, rtol=1e-12, atol=0, equal_nan=True):
-            notify("Starting afresh: your strategy no longer gives the results that were saved.")
-            journal.discard()
-            done[:] = False
-            notices.clear()
-    if done.any():
-        runs = done.sum(axis=0) @ [len(batch.positions) for batch in batches]
-        notify(f"Resuming: {runs:,} of {len(paths) * len(grid):,} runs are done.")
-
-    work = {
-        path: [batches[column] for column in np.flatnonzero(~flags)] if flags.any() else batches
-        for path, flags in zip(paths, done, strict=True)
-        if not flags.all()
-    }
-    with closing(runner.run(work)) as results:
-        for finished in track(results, "Sweeping", int((~done).sum())):
-            keep(finished)
-            journal.add(finished)
-    return scores, [notice for _, some in sorted(notices.items()) for notice in some]
-
-
-def _spot_checks(
-    paths: Sequence[PricePath], batches: Sequence[Batch], done: Flags
-) -> dict[PricePath, list[Batch]]:
-    """A finished batch for each of the user's strategies, to be run again.
-
-    No digest can see all that code depends on, such as a file that it reads.
-    """
-    work: dict[PricePath, list[Batch]] = {}
-    checked: set[int] = set()
-    for column in np.flatnonzero(done.any(axis=0)).tolist():
-        settings = batches[column].variants[0]
-        users = {id(each) for each in (settings.benchmark, settings.learner) if is_users(each)}
-        if users - checked:
-            checked |= users
-            work.setdefault(paths[int(done[:, column].argmax())], []).append(batches[column])
-    return work

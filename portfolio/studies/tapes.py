@@ -12,12 +12,11 @@ import numpy as np
 from portfolio.arrays import Floats, State
 from portfolio.engine.backtest import Run, simulate
 from portfolio.engine.books import SAFE
-from portfolio.engine.settings import Settings
+from portfolio.engine.settings import ROLES, Settings
 from portfolio.engine.specs import label_of
 from portfolio.market.panel import Panel
 from portfolio.market.rows import Rows
 from portfolio.strategy import Setup, Strategy
-from portfolio.studies.grid import ROLES
 from portfolio.studies.user_code import fresh_copy, is_users
 
 # These take about as long to run as to replay.

@@ -5,11 +5,10 @@ import pandas as pd
 import pytest
 
 import portfolio as pf
-from portfolio.engine.catalog import STRATEGIES
+from portfolio.engine.catalog import ALL_LEARNERS
 from tests.learners.running import begin, proposals
 from tests.markets import eventful_prices, random_prices
 
-LEARNERS = [name for name, path in STRATEGIES.items() if path.startswith("learners.")]
 VARIANTS = """
     ftl:window=3  olmar:alpha=0.01  olmar:window=40  rmr:window=4  tco:window=20  pamr:variant=2
     cwmr:variant=stdev  cwmr:phi=0  anticor:window=2  corn:window=1,rho=-1  eg:eta=1000
@@ -34,7 +33,7 @@ def hostile_prices(seed):
     return pd.DataFrame(prices, columns=list("ABCDEFGH")[:assets])
 
 
-@pytest.mark.parametrize("spec", LEARNERS + VARIANTS)
+@pytest.mark.parametrize("spec", [*ALL_LEARNERS, *VARIANTS])
 def test_proposals_stay_on_the_simplex(spec):
     for seed in range(40):
         prices = hostile_prices(seed)
@@ -45,14 +44,16 @@ def test_proposals_stay_on_the_simplex(spec):
 
 
 # The others break ties by definition: by following the leader, or by claiming on an equal.
-@pytest.mark.parametrize("name", sorted(set(LEARNERS) - {"ftl", "hedge", "ensemble", "anticor"}))
+@pytest.mark.parametrize(
+    "name", sorted(set(ALL_LEARNERS) - {"ftl", "hedge", "ensemble", "anticor"})
+)
 def test_rounding_error_is_no_reason_to_trade(name):
     level = random_prices(100, 1).A
     prices = pd.DataFrame({"A": level, "B": 3 * level, "C": 0.7 * level})
     assert np.ptp(proposals(name, prices, [0.6, 0.4, 0]), axis=0).max() < 1e-9
 
 
-@pytest.mark.parametrize("name", sorted(set(LEARNERS) - {"tco", "ensemble"}))
+@pytest.mark.parametrize("name", sorted(set(ALL_LEARNERS) - {"tco", "ensemble"}))
 def test_the_schedule_changes_no_proposal(name):
     prices = eventful_prices()
     daily = proposals(name, prices)
@@ -81,7 +82,7 @@ def test_bad_or_oversized_settings_are_refused(spec, assets, message):
         begin(spec, pd.DataFrame(np.ones((2, assets))))
 
 
-@pytest.mark.parametrize("name", LEARNERS)
+@pytest.mark.parametrize("name", ALL_LEARNERS)
 def test_an_empty_block_changes_nothing(name):
     prices = random_prices(20)
     strategy, state, rows = begin(name, prices)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import portfolio as pf
-from portfolio.studies.grid import ALL_LEARNERS
+from portfolio.engine.catalog import ALL_LEARNERS
 from tests.studies.inputs import last_winner, logging_calls, walk, with_gaps
 
 
@@ -63,3 +63,11 @@ def test_what_would_change_the_benchmark_is_refused():
         pf.compare(walk(), cost_bps=[0, 10])
     with pytest.raises(pf.SettingError, match="the learner names Z"):
         pf.compare(walk(), learner=["ogd", {"Z": 1}])
+
+
+def test_one_value_from_an_iterator_serves_the_usual_grids(monkeypatch):
+    monkeypatch.setattr("portfolio.studies.compare.ALL_LEARNERS", ("ogd", "hedge"))
+    assert pf.compare(walk(30), floor=iter([0.8]), workers=1).table["floor"].tolist() == [0.8] * 2
+    monkeypatch.setattr("portfolio.studies.sweep.USUAL_RESAMPLES", 2)
+    grid = pf.sweep(walk(30), lag=iter([1]), workers=1).swept.grid
+    assert [settings.lag for settings in grid.settings] == [1] * 4

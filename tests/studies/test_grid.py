@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 import portfolio as pf
-from portfolio.studies.grid import ALL_LEARNERS, Grid
+from portfolio.engine.catalog import ALL_LEARNERS
+from portfolio.studies.grid import Grid
 
 
 @pytest.mark.parametrize(

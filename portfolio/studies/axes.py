@@ -1,0 +1,143 @@
+"""The values of one keyword of a study, from a list, a range or text."""
+
+import itertools
+import math
+import os
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from portfolio.engine.catalog import ALL_LEARNERS, COMBINERS, STRATEGIES
+from portfolio.engine.settings import ROLES
+from portfolio.engine.specs import as_combiner, as_strategy, label_of, parse_value
+from portfolio.engine.strategy_file import typed_setting
+from portfolio.errors import SettingError
+
+MAX_SETTINGS = 100_000
+
+_NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?%?"
+_RANGE = re.compile(rf"({_NUMBER}):({_NUMBER}):(\d+)", re.IGNORECASE)
+
+
+def axis_of(name: str, given: Any) -> dict[Any, Any]:
+    """A keyword's values, by their labels."""
+    if name in ROLES and _names_strategies(given):
+        return {str(label): as_strategy(spec, name) for label, spec in given.items()}
+    if isinstance(given, Iterator):
+        given = list(itertools.islice(given, MAX_SETTINGS + 1))
+    elif isinstance(given, set | frozenset):
+        given = sorted(given, key=str)
+    several = isinstance(given, list | tuple | range | pd.Index) or (
+        isinstance(given, np.ndarray) and given.ndim > 0
+    )
+    if several and not 0 < len(given) <= MAX_SETTINGS:
+        raise SettingError(
+            f"{name} must have from 1 to {MAX_SETTINGS:,} values, not {len(given):,}"
+        )
+    axis: dict[Any, Any] = {}
+    seen: Counter[str] = Counter()
+    for item in given if several else [given]:
+        for value in _from_text(name, item) if isinstance(item, str) else [item]:
+            catalogued = value if isinstance(value, str) and value in ALL_LEARNERS else None
+            if name in ROLES:
+                value = as_strategy(value, name)
+            elif name == "combiner":
+                value = as_combiner(value)
+            elif isinstance(value, np.generic):
+                value = value.item()
+            elif isinstance(value, pd.Series):
+                value = value.to_dict()
+            label = catalogued or _label(value)
+            if label in axis and _same(axis[label], value):
+                continue
+            seen[str(label)] += 1
+            axis[f"{label} #{seen[str(label)]}" if label in axis else label] = value
+    if not axis:
+        raise SettingError(f"{name} has no value")
+    return axis
+
+
+def _names_strategies(given: Any) -> bool:
+    """Whether it is like {"mine": function}, rather than weights or one strategy's settings."""
+    return (
+        isinstance(given, Mapping)
+        and len(given) > 0
+        and "name" not in given
+        and not any(isinstance(value, Real) for value in given.values())
+    )
+
+
+def _label(value: Any) -> Any:
+    if value is None:
+        return "none"
+    if isinstance(value, Mapping):  # costs or limits, by asset
+        return ",".join(f"{asset}={cost}" for asset, cost in value.items())
+    return value if isinstance(value, Real | str) else label_of(value)
+
+
+def _same(first: Any, second: Any) -> bool:
+    try:
+        return bool(first == second)
+    except ValueError:  # it holds arrays
+        return False
+
+
+def _from_text(name: str, text: str) -> list[Any]:
+    """The values in text such as "0.8,0.9", "0.5:0.9:5" or "ogd,eg:eta=0.01,0.1"."""
+    pieces = [piece.strip() for piece in text.split(",") if piece.strip()]
+    if name in (*ROLES, "combiner"):
+        return [text] if _is_file(text) else _specs(name, pieces)
+    if "=" in text:
+        return [typed_setting(name, text)]
+    return [typed_setting(name, value) for piece in pieces for value in _spread(piece)]
+
+
+def _is_file(text: str) -> bool:
+    """Whether the whole text names a file, or a function in one, so that its commas are literal."""
+    return any(map(os.path.isfile, (text, text.rpartition(":")[0])))
+
+
+def _specs(keyword: str, pieces: list[str]) -> list[str]:
+    """Sort the pieces into strategies, their settings, and further values of those settings."""
+    known = COMBINERS if keyword == "combiner" else STRATEGIES
+    entries: list[list[list[str]]] = []  # each a list of its parts, each part a list of choices
+    for piece in pieces:
+        open_entry = entries[-1] if entries and "=" in entries[-1][-1][0] else None
+        key, equals, value = piece.rpartition("=")
+        if open_entry and not equals and _is_value(piece):
+            key = open_entry[-1][0].rpartition("=")[0]
+            open_entry[-1] += [f"{key}={each}" for each in _spread(piece)]
+        elif keyword == "learner" and piece.casefold() == "all":
+            entries += [[[name]] for name in ALL_LEARNERS]
+        else:
+            choices = [f"{key}={each}" for each in _spread(value)] if equals else [piece]
+            if open_entry and equals and piece.partition(":")[0].casefold() not in known:
+                open_entry.append(choices)
+            else:
+                entries.append([choices])
+    if sum(math.prod(map(len, entry)) for entry in entries) > MAX_SETTINGS:
+        raise SettingError(f"{keyword} has more than the {MAX_SETTINGS:,} values allowed")
+    return [",".join(parts) for entry in entries for parts in itertools.product(*entry)]
+
+
+def _is_value(piece: str) -> bool:
+    return bool(_RANGE.fullmatch(piece)) or not isinstance(parse_value(piece), str)
+
+
+def _spread(piece: str) -> list[str]:
+    """The evenly spaced numbers that FIRST:LAST:COUNT stands for; anything else as it is."""
+    found = _RANGE.fullmatch(piece.strip())
+    if not found:
+        return [piece]
+    count = int(found[3])
+    if not 2 <= count <= MAX_SETTINGS:
+        raise SettingError(
+            f"{piece} means FIRST:LAST:COUNT, and the count must be from 2 to {MAX_SETTINGS:,}"
+        )
+    numbers = np.linspace(parse_value(found[1]), parse_value(found[2]), count)
+    return [f"{number:.12g}" for number in numbers]

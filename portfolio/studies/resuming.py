@@ -1,0 +1,79 @@
+"""Scoring every setting on every path, apart from the runs that a journal already holds."""
+
+from collections.abc import Sequence
+from contextlib import closing
+
+import numpy as np
+
+from portfolio.arrays import Flags, Floats
+from portfolio.display import notify, track
+from portfolio.studies.grid import Grid
+from portfolio.studies.journal import Journal
+from portfolio.studies.paths import (
+    PricePath,
+)
+from portfolio.studies.runner import Runner
+from portfolio.studies.scores import SCORES
+from portfolio.studies.tasks import Batch, Finished, batches_of
+from portfolio.studies.user_code import is_users
+
+
+def score_all(
+    runner: Runner, grid: Grid, paths: Sequence[PricePath], journal: Journal
+) -> tuple[Floats, list[str]]:
+    """Paths x settings x SCORES, and the notices of the runs on the history."""
+    batches = batches_of(grid, paths[0].stop)
+    row_of = {path: row for row, path in enumerate(paths)}
+    column_of = {batch.positions: column for column, batch in enumerate(batches)}
+    scores = np.empty((len(paths), len(grid), len(SCORES)))
+    done = np.zeros((len(paths), len(batches)), bool)
+    notices: dict[int, list[str]] = {}
+
+    def keep(finished: Finished) -> None:
+        row, column = row_of[finished.path], column_of[finished.positions]
+        scores[row, list(finished.positions)], done[row, column] = finished.scores, True
+        if finished.notices:
+            notices[column] = finished.notices
+
+    for finished in journal.read():
+        if finished.path in row_of and finished.positions in column_of:
+            keep(finished)
+    for again in runner.run(_spot_checks(paths, batches, done)):
+        before = scores[row_of[again.path], list(again.positions)]
+        if done.any() and not np.allclose(again.scores, before, rtol=1e-12, atol=0, equal_nan=True):
+            notify("Starting afresh: your strategy no longer gives the results that were saved.")
+            journal.discard()
+            done[:] = False
+            notices.clear()
+    if done.any():
+        runs = done.sum(axis=0) @ [len(batch.positions) for batch in batches]
+        notify(f"Resuming: {runs:,} of {len(paths) * len(grid):,} runs are done.")
+
+    work = {
+        path: [batches[column] for column in np.flatnonzero(~flags)] if flags.any() else batches
+        for path, flags in zip(paths, done, strict=True)
+        if not flags.all()
+    }
+    with closing(runner.run(work)) as results:
+        for finished in track(results, "Sweeping", int((~done).sum())):
+            keep(finished)
+            journal.add(finished)
+    return scores, [notice for _, some in sorted(notices.items()) for notice in some]
+
+
+def _spot_checks(
+    paths: Sequence[PricePath], batches: Sequence[Batch], done: Flags
+) -> dict[PricePath, list[Batch]]:
+    """A finished batch for each of the user's strategies, to be run again.
+
+    No digest can see all that code depends on, such as a file that it reads.
+    """
+    work: dict[PricePath, list[Batch]] = {}
+    checked: set[int] = set()
+    for column in np.flatnonzero(done.any(axis=0)).tolist():
+        settings = batches[column].variants[0]
+        users = {id(each) for each in (settings.benchmark, settings.learner) if is_users(each)}
+        if users - checked:
+            checked |= users
+            work.setdefault(paths[int(done[:, column].argmax())], []).append(batches[column])
+    return work
