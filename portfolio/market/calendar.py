@@ -5,7 +5,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 _DAY = np.timedelta64(1, "D")
-_DAYS_A_YEAR = 365.25
+DAYS_A_YEAR = 365.25
 # Name: the customary rows a year, and the measured rates that count as that calendar.
 _CALENDARS = {
     "seven-day": (365.0, 355, 367),
@@ -19,7 +19,7 @@ _CALENDARS = {
 
 def years_elapsed(index: pd.DatetimeIndex) -> float:
     """The time from the first date to the last, in years of 365.25 days."""
-    return _years(_local(index))
+    return _years(local_times(index))
 
 
 def periods_per_year(index: pd.DatetimeIndex) -> float:
@@ -28,25 +28,25 @@ def periods_per_year(index: pd.DatetimeIndex) -> float:
     A steady calendar gives its customary figure: 365, 252, 52, 12, 4 or 1. Any other, such as one
     that changes part-way, gives the rows there are for each elapsed year. One row gives NaN.
     """
-    return _measure(_local(index))[1]
+    return _measure(local_times(index))[1]
 
 
 def describe_calendar(index: pd.DatetimeIndex) -> str:
     """The calendar in a few words, such as "daily, 252 periods a year"."""
-    name, rate = _measure(_local(index))
+    name, rate = _measure(local_times(index))
     if np.isnan(rate):
         return "a single date"
     figure = f"{rate:,.0f}" if rate >= 100 else f"{rate:.3g}"
     return f"{name}, {figure} {'period' if rate == 1 else 'periods'} a year"
 
 
-def _local(index: pd.DatetimeIndex) -> NDArray[np.datetime64]:
-    """In UTC, Tokyo's Monday would be a Sunday, and Sydney's session would span two days."""
+def local_times(index: pd.DatetimeIndex) -> NDArray[np.datetime64]:
+    """Dates as the exchange's own clock shows them. In UTC, Tokyo's Monday would be a Sunday."""
     return (index if index.tz is None else index.tz_localize(None)).to_numpy()
 
 
 def _years(stamps: NDArray[np.datetime64]) -> float:
-    return float((stamps[-1] - stamps[0]) / _DAY) / _DAYS_A_YEAR if len(stamps) else 0.0
+    return float((stamps[-1] - stamps[0]) / _DAY) / DAYS_A_YEAR if len(stamps) else 0.0
 
 
 def _measure(stamps: NDArray[np.datetime64]) -> tuple[str, float]:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from portfolio.arrays import Floats, Ints
 from portfolio.errors import DataError, SettingError
+from portfolio.market.calendar import DAYS_A_YEAR, local_times
 
 CASH = "CASH"
 
@@ -64,8 +65,8 @@ class Panel:
             if self.dates is None:
                 raise SettingError("cash_rate is a yearly rate, but the prices have no dates")
             # A fixed origin gives a date the same price in every panel.
-            years = (self.dates - np.datetime64("2000-01-01")) / np.timedelta64(1, "D") / 365.25
-            prices = (1 + rate) ** years
+            days = (self.dates - np.datetime64("2000-01-01")) / np.timedelta64(1, "D")
+            prices = (1 + rate) ** (days / DAYS_A_YEAR)
         columns = np.append(self.columns, len(self.assets))
         return replace(self, assets=(*self.assets, CASH), columns=columns, added_cash=prices)
 
@@ -98,9 +99,7 @@ def date_text(label: Hashable) -> str:
 
 def local_dates(index: "pd.Index[Any]") -> NDArray[np.datetime64] | None:
     """An index as the exchange's own clock shows it; None where it holds no dates."""
-    if not isinstance(index, pd.DatetimeIndex):
-        return None
-    return (index if index.tz is None else index.tz_localize(None)).to_numpy()
+    return local_times(index) if isinstance(index, pd.DatetimeIndex) else None
 
 
 def oldest_first(table: pd.DataFrame, what: str) -> pd.DataFrame:

@@ -74,7 +74,7 @@ def _parse(
         block = np.where(filled, block, np.nan)
     cells = pa.Array.from_buffers(pa.string(), len(wanted), [None, *buffers])
     places = (np.arange(2 * at, len(wanted), 2 * width) for at in np.flatnonzero(~is_numeric))
-    return block, ~filled.all(axis=0), [cells.take(place) for place in places]
+    return block, np.logical_not(filled.all(axis=0)), [cells.take(place) for place in places]
 
 
 def _pieces(data: bytes, size: int) -> Iterator[bytes | memoryview]:
