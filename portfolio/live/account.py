@@ -71,11 +71,17 @@ class SavedAccount(Generic[RunType]):
         prices: adjusted closes. Each column becomes an asset that the strategies may hold.
         warm_up: show the learner the past prices.
         keywords: the settings of `backtest`, fixed from now on, and any `AccountRules`.
+            `benchmark` has no default here.
         The rest are as for `rebalance`.
         """
         path = Path(path)
         rules = AccountRules().changed({k: keywords.pop(k) for k in RULE_NAMES if k in keywords})
         settings = Settings.of(**keywords)
+        if "benchmark" not in keywords:  # a backtest's default would trade the account into it
+            raise SettingError(
+                "a real account needs the policy that its floor follows: give --benchmark "
+                "(benchmark= in Python), as in SPY=60,TLT=40 or equal"
+            )
         panel, snapshot = _opening(settings, rules, holdings, prices, traded, date, halted)
         simulation = LiveSimulation.begin(panel, settings, snapshot.values, warm_up=warm_up)
         definition = {
@@ -126,7 +132,8 @@ class SavedAccount(Generic[RunType]):
         date: the day of the run, today by default. Later prices are ignored.
         deposit, withdrawn: money that has entered or left since the last run.
         withdraw: money that the orders should raise, to be taken out before the next run.
-        accept_change: count a change in value that nothing explains as a gain or loss.
+        accept_change: take the holdings as true, even if they show none of the last orders, or a
+            change in value that nothing explains.
         halted: assets that really have no price today.
         rules: `AccountRules` for this run, and with `remember` for later ones too.
         """

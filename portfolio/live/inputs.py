@@ -152,6 +152,12 @@ def require_new_export(snapshot: Snapshot, last: Mapping[str, list[float]], date
     has_quote = ~np.isnan(snapshot.quoted)
     if not (any(last["order"]) and np.array_equal(snapshot.held, last["held"])):
         return
+    if not has_quote.any():  # nothing dates a plain file, so an old one cannot be ruled out
+        raise DataError(
+            f"the holdings, cash included, are those of {date}, before that run's orders. If you "
+            "placed them, give today's holdings, or they would be ordered twice. If you placed "
+            "none, add --accept-change"
+        )
     then, now = (
         np.abs(snapshot.quoted - prices)[has_quote].sum()
         for prices in (np.array(last["price"]), snapshot.prices)

@@ -108,6 +108,9 @@ def choose_orders(
     # Just short of the whole target and budget, so that no rounding error can overdraw the cash.
     ample = keep + 3 * _SPENDING_ERROR * desk.size
     plain = scaled_down(_largest(lambda x: desk.affords(scaled_down(x), ample), 1 - 1e-13))
+    # That margin is no reason to place an order.
+    real = np.where((plain < 0) & (-plain * desk.prices < DUST * desk.size), 0.0, plain)
+    plain = real if desk.affords(real, keep) else plain
     if not (desk.lots.any() or desk.fee or desk.min_trade):
         return plain
     # The solver works to a tolerance, so its answer is checked, and sought again with a margin.

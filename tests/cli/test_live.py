@@ -52,6 +52,12 @@ def test_the_manual_shows_real_output():
         assert portfolio(command).stdout.split("\nSince ")[0] in manual
 
 
+def test_a_real_account_has_no_default_benchmark():
+    done = portfolio(INIT.replace("--strategy strategies/sixty_forty.toml", ""), 2)
+    assert "give --benchmark" in done.stderr and not Path("my.account").exists()
+    assert "default: equal" not in " ".join(portfolio("init --help").stdout.split())
+
+
 def test_orders_are_printed_and_written(saved):
     run = json.loads(portfolio(f"{REBALANCE} --out orders.csv --json").stdout)
     written, printed = pd.read_csv("orders.csv"), pd.DataFrame(run["orders"])
@@ -126,7 +132,9 @@ def test_tickers_through_a_dividend_and_a_split(yahoo):
 def test_tickers_in_pence_must_be_converted(yahoo):
     yahoo.list("ISF.L", [800] * 5, currency="GBp", zone="Europe/London")
     Path("held.csv").write_text("symbol,quantity\nISF.L,100\nCASH,200\n")
-    command = "init a --tickers ISF.L --holdings held.csv --date 2024-03-08 --json"
+    command = (
+        "init a --benchmark equal --tickers ISF.L --holdings held.csv --date 2024-03-08 --json"
+    )
     assert "--currency GBP" in portfolio(command, 2).stderr
     assert json.loads(portfolio(f"{command} --currency GBP").stdout)["value"] == 1000
 

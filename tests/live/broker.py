@@ -44,6 +44,7 @@ class Broker:
 
 def start(path, holdings, prices, **keywords):
     """Open an account on the last row of prices."""
+    keywords.setdefault("benchmark", "equal")
     return pf.Account.init(path, holdings, prices, date=prices.index[-1], **keywords)
 
 

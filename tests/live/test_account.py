@@ -180,7 +180,7 @@ class TestFills:
         prices, broker = random_prices(40, 3), Broker({"C": 2000})
         account = start(path, broker.held, prices[:20], benchmark=SIXTY_FORTY, rebalance="yearly")
         broker.fill(account.last_run, part, slippage)
-        result = run(account, broker.held, prices)
+        result = run(account, broker.held, prices, accept_change=not part)
         assert result.value == pytest.approx(broker.value(prices.iloc[-1]))
         assert bool(result.warnings) == (part < 1)
         assert (result.secured_before < 0.6) == (part < 1 or broker.held["CASH"] < 0)
@@ -376,6 +376,20 @@ def test_the_last_export_given_again_is_refused(path):
     with pytest.raises(pf.DataError, match="the export of 2024-01-02 again"):
         run(account, old, prices[:5])
     assert "holdings differ" in run(account, quoted(old, A=101.0), prices[:5]).warnings[0]
+
+
+def test_an_account_on_target_gets_no_order_for_a_speck(path):
+    account = start(path, HELD, FLAT[:2], fractional=True, **{**STILL, "cost_bps": 100})
+    assert not account.last_run.trade_due
+
+
+def test_the_last_plain_file_given_again_is_refused(path):
+    old = {"A": 1000, "CASH": 0}
+    account = start(path, old, FLAT[:2], **STILL)
+    with pytest.raises(pf.DataError, match="they would be ordered twice"):
+        run(account, old, FLAT[:5])
+    assert len(account.runs) == 1
+    assert run(account, old, FLAT[:5], accept_change=True).trade_due
 
 
 @pytest.mark.parametrize("symbol", ["BRK/B", "brk.b", "BRK B"])
