@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from portfolio.cli.output import prints_aside, require_out_folder
 from portfolio.cli.price_options import PriceSource, price_options
 from portfolio.cli.settings_options import settings_options
 from portfolio.cli.study_options import prices_or_sample
@@ -57,16 +58,23 @@ def backtest(
     if tearsheet and out is None:
         raise SettingError("--tearsheet writes tearsheet.html under --out; add --out DIR")
     amount = None if capital is None else checked_capital(_amount(capital))
-    result = api.backtest(prices_or_sample(prices, price_source), **settings)
-    if out is not None:
-        result.save(
-            out,
-            report=not no_report,
-            tearsheet=tearsheet,
-            ledger=not no_ledger,
-            capital=amount,
-            overwrite=overwrite,
-        )
+    extras = {
+        "report.html": not no_report,
+        "ledger.csv": not no_ledger,
+        "tearsheet.html": tearsheet,
+    }
+    require_out_folder(out, ["wealth.csv", "weights.csv", *filter(extras.get, extras)], overwrite)
+    with prints_aside(as_json):
+        result = api.backtest(prices_or_sample(prices, price_source), **settings)
+        if out is not None:
+            result.save(
+                out,
+                report=not no_report,
+                tearsheet=tearsheet,
+                ledger=not no_ledger,
+                capital=amount,
+                overwrite=overwrite,
+            )
     for notice in result.notices:
         notify(notice)
     summary = result.summary(amount)

@@ -6,21 +6,25 @@ from typing import Any
 import click
 
 from portfolio.cli.account_options import RunOptions, run_options
+from portfolio.cli.output import prints_aside
 from portfolio.cli.settings_options import settings_options
 
 
 @click.command()
 @click.argument("account", type=click.Path(path_type=Path))
 @click.option("--no-warm-up", is_flag=True, help="Do not show the learner the past prices.")
-@settings_options()
+@settings_options(required=("benchmark",))
 @run_options
 def init(account: Path, no_warm_up: bool, settings: dict[str, Any], options: RunOptions) -> None:
     """Start the promise from your holdings, in the new file ACCOUNT, and print the first orders.
 
-    Every asset in the prices becomes one that the strategies may hold. The promise's settings are
-    fixed from now on; the rules for orders become the account's defaults. No order is ever sent.
+    It needs --benchmark, or a --strategy file that has one. Every asset in the prices becomes one
+    that the strategies may hold. The promise's settings are fixed from now on; the rules for
+    orders become the account's defaults. No order is ever sent.
     """
     from portfolio.reports.account import Account
 
     inputs = options.load(account)
-    options.show(Account.init(account, warm_up=not no_warm_up, **inputs, **settings).last_run)
+    with prints_aside(options.as_json):
+        started = Account.init(account, warm_up=not no_warm_up, **inputs, **settings)
+    options.show(started.last_run)

@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from portfolio.cli import interrupts
 from portfolio.display import notify
 from portfolio.errors import PortfolioError
 
@@ -40,12 +41,15 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
-        except PortfolioError as error:
-            notify(f"Error: {error}")
-            ctx.exit(2)
-        except KeyboardInterrupt:
-            notify("\nInterrupted.")
-            ctx.exit(130)
+        except (Exception, KeyboardInterrupt) as error:
+            if isinstance(error, KeyboardInterrupt) or interrupts.pressed.is_set():
+                interrupts.ignore_further()
+                notify("\nInterrupted.")
+                ctx.exit(interrupts.EXIT_CODE)
+            if isinstance(error, PortfolioError):
+                notify(f"Error: {error}")
+                ctx.exit(2)
+            raise
 
 
 @click.group(
@@ -59,6 +63,7 @@ def main() -> None:
 
 def run() -> None:
     """The command as a process of its own."""
+    interrupts.watch()
     # Searching the libraries' long-lived objects for garbage, as they load and again on the way
     # out, would take a third of a short run.
     gc.set_threshold(100_000)

@@ -7,6 +7,7 @@ import click
 from click.core import ParameterSource
 
 from portfolio.cli.account_options import RunOptions, run_options
+from portfolio.cli.output import prints_aside
 from portfolio.errors import SettingError
 
 TRADE_DUE = 3
@@ -17,7 +18,9 @@ TRADE_DUE = 3
 @click.option("--deposit", type=float, metavar="MONEY", help="Paid in, and shown in the holdings.")
 @click.option("--withdraw", type=float, metavar="MONEY", help="To be raised, then taken out.")
 @click.option("--withdrawn", type=float, metavar="MONEY", help="Taken out already.")
-@click.option("--accept-change", is_flag=True, help="Take an unexplained change as real.")
+@click.option(
+    "--accept-change", is_flag=True, help="Take the holdings as true, however unexpected."
+)
 @click.option("--dry-run", is_flag=True, help="Save nothing in the account.")
 @click.option("--check", is_flag=True, help=f"A dry run that exits {TRADE_DUE} if a trade is due.")
 @click.option("--undo", is_flag=True, help="Take back the last run.")
@@ -42,7 +45,8 @@ def rebalance(
             click.echo(f"It declared {run.flows}: declare again any money that did move.")
         return
     opened = Account(account)
-    result = opened.rebalance(dry_run=dry_run or check, **keywords, **options.load(account))
+    with prints_aside(options.as_json):
+        result = opened.rebalance(dry_run=dry_run or check, **keywords, **options.load(account))
     options.show(result)
     if check and result.trade_due:
         click.get_current_context().exit(TRADE_DUE)

@@ -47,7 +47,9 @@ SETTING_OPTIONS = {
 }
 
 
-def settings_options(*, without: tuple[str, ...] = ()) -> Callable[[Command], Command]:
+def settings_options(
+    *, without: tuple[str, ...] = (), required: tuple[str, ...] = ()
+) -> Callable[[Command], Command]:
     """Add the options to a command, which receives one keyword, `settings`, for `Settings.of`.
 
     It holds only what the user gave: the strategy file's settings, overridden by the flags.
@@ -76,6 +78,8 @@ def settings_options(*, without: tuple[str, ...] = ()) -> Callable[[Command], Co
         )(gathered)
         for name in reversed(names):
             metavar, text = SETTING_OPTIONS[name]
+            if name in required:  # here or in the strategy file, so click cannot enforce it
+                text = text.partition("[default")[0] + "[required]"
             click.option(f"--{name.replace('_', '-')}", metavar=metavar, help=text)(gathered)
         return click.option(
             "--strategy",

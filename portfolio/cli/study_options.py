@@ -7,9 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from portfolio.cli.output import prints_aside, require_out_folder
 from portfolio.cli.price_options import PriceSource
 from portfolio.cli.settings_options import SETTING_OPTIONS, Command, settings_options
 from portfolio.display import notify
+from portfolio.errors import SettingError
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -25,6 +27,7 @@ A setting takes several values in any of these ways:
   --learner SPY=60,TLT=40 --learner mine.py:allocate"""
 
 _SETTINGS = {**SETTING_OPTIONS, "rate": ("NUMBER", "The combiner's rate.  [default: 3]")}
+_TABLES = {"compare": ("comparison.csv", "wealth.csv"), "sweep": ("table.csv", "runs.csv")}
 _OUTPUT = [
     click.option(
         "--out",
@@ -43,6 +46,12 @@ def prices_or_sample(paths: tuple[Path, ...], source: PriceSource) -> "pd.DataFr
     """The prices, with a note of how they were read so that a run can be repeated."""
     from portfolio.market.sample import sample_prices
 
+    for path in paths[1:]:  # the shell split a list, as in --learner ogd eg
+        if ("=" in path.name or not path.suffix) and path.parent == Path() and not path.exists():
+            raise SettingError(
+                f"{path} is not a file of prices. If it belongs to an option's list, join the "
+                "list with commas and no spaces, as in ogd,eg or SPY=60,TLT=40"
+            )
     table = source.load(paths)
     if table is None:
         return sample_prices()
@@ -70,7 +79,10 @@ def study_options(command: Command) -> Command:
         for name in _SETTINGS:
             if texts := rest.pop(name):
                 settings[name] = list(texts)
-        study: Comparison | Sweep = command(settings=settings, **rest)
+        pages = () if no_report else ("report.html",)
+        require_out_folder(out, [*_TABLES[command.__name__], *pages], overwrite)
+        with prints_aside(as_json):
+            study: Comparison | Sweep = command(settings=settings, **rest)
         for notice in study.notices:
             notify(notice)
         try:

@@ -29,6 +29,7 @@ HEADLINE: Columns = {
     "split_gain": ("Split gain", gain),
     "learner_gain": ("Alone gain", gain),
     "wealth": ("Guarded wealth", multiple),
+    "learner_wealth": ("Alone wealth", multiple),
     "drawdown": ("Guarded drawdown", percent),
     "learner_drawdown": ("Alone drawdown", percent),
     "closest_margin": ("Above floor", margin),

@@ -4,21 +4,25 @@ Charts and statistics take a second to import, so each method imports what it ne
 """
 
 import os
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
+import numpy as np
 import pandas as pd
 
-from portfolio.display import notify, write_csv
+from portfolio.display import notify, working, write_csv
 from portfolio.engine.backtest import Run
 from portfolio.engine.ledger import ledger
 from portfolio.engine.result import Backtest
 from portfolio.engine.settings import Settings
+from portfolio.engine.specs import label_of
 from portfolio.files import SUMMARY, results_folder
 from portfolio.market.panel import Panel
 from portfolio.reports.summary import RESULT_FILES, checked_capital, summarise, to_json
 from portfolio.reports.terminal import summary_text
 from portfolio.studies.tapes import Tapes, simulate_taped
+from portfolio.studies.user_code import is_users
 
 if TYPE_CHECKING:
     from portfolio.reports.page import Page
@@ -42,6 +46,17 @@ class Result(Backtest):
     def of(cls, panel: Panel, settings: Settings) -> Self:
         """Run a backtest, and keep the proposals that its report will replay."""
         return cls(*simulate_taped(panel, settings))
+
+    @cached_property
+    def notices(self) -> list[str]:
+        """What the reader should know about the data and the run."""
+        notices, tape = list(super().notices), self.tapes.get("learner")
+        if is_users(self.settings.learner) and tape and not np.any(tape.proposals):
+            notices.append(
+                f"The learner, {label_of(self.settings.learner)}, gave no weights on any row, so "
+                "it only held the benchmark's first ones."
+            )
+        return notices
 
     def summary(self, capital: float | None = None) -> dict[str, Any]:
         """The headline figures and every setting, as plain data."""
@@ -80,7 +95,8 @@ class Result(Backtest):
         from portfolio.reports.page import require_replaceable, write_html
 
         require_replaceable(path, overwrite)
-        return write_html(backtest_page(self, checked_capital(capital)).html(), path)
+        with working("Writing the report"):
+            return write_html(backtest_page(self, checked_capital(capital)).html(), path)
 
     def tearsheet(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> Path:
         """Write quantstats' tear-sheet of the safe account against the benchmark. Needs dates."""
@@ -88,7 +104,8 @@ class Result(Backtest):
         from portfolio.reports.tearsheet import tearsheet_html
 
         require_replaceable(path, overwrite)
-        return write_html(tearsheet_html(self), path)
+        with working("Writing the tear-sheet"):
+            return write_html(tearsheet_html(self), path)
 
     def save(
         self,
@@ -106,7 +123,10 @@ class Result(Backtest):
         """
         summary = self.summary(capital)
         rows = "Date" if self.run.panel.dates is not None else "Row"
-        with results_folder(folder, RESULT_FILES, overwrite=overwrite) as scratch:
+        with (
+            working("Writing the results"),
+            results_folder(folder, RESULT_FILES, overwrite=overwrite) as scratch,
+        ):
             if tearsheet:  # first, because it alone can refuse the prices
                 self.tearsheet(scratch / "tearsheet.html")
             if report:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from portfolio.display import write_csv
+from portfolio.display import working, write_csv
 from portfolio.engine.specs import label_of
 from portfolio.files import SUMMARY, results_folder
 from portfolio.market.panel import Panel, date_text
@@ -48,13 +48,17 @@ class Study(ABC):
 
     def report(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> Path:
         """Write one HTML file that opens offline."""
-        return self._page().write(path, overwrite=overwrite)
+        with working("Writing the report"):
+            return self._page().write(path, overwrite=overwrite)
 
     def save(
         self, folder: str | os.PathLike[str], *, report: bool = True, overwrite: bool = False
     ) -> None:
         """Write the tables as CSV files, summary.json and report.html, all or none."""
-        with results_folder(folder, RESULT_FILES, overwrite=overwrite) as scratch:
+        with (
+            working("Writing the results"),
+            results_folder(folder, RESULT_FILES, overwrite=overwrite) as scratch,
+        ):
             for name, table in self._tables().items():
                 write_csv(table, scratch / name, index=False)
             (scratch / SUMMARY).write_text(to_json(self.summary()) + "\n", encoding="utf-8")

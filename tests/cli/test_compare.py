@@ -1,4 +1,6 @@
 import json
+import re
+from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
@@ -27,6 +29,15 @@ def test_the_command_prints_what_python_gives(folder):
     assert written == ["comparison.csv", "report.html", "summary.json", "wealth.csv"]
 
 
+def test_the_manual_shows_real_output(monkeypatch):
+    monkeypatch.chdir(Path(__file__).parents[2])
+    manual = Path("docs/studies.md").read_text(encoding="utf-8")
+    shown = re.findall(r"```sh\nportfolio (.*)\n```\n\n```text\n([^`]*)```", manual)
+    assert len(shown) == 2
+    for command, output in shown:
+        assert CliRunner().invoke(main, command.split()).stdout == output
+
+
 def test_flags_override_a_strategy_file(folder):
     (folder / "mine.toml").write_text('learner = "hedge"\nfloor = 0.5\ncost_bps = 20')
     summary = json.loads(run("--strategy mine.toml --floor 80% --floor 0.9 --json").stdout)
@@ -48,8 +59,8 @@ def test_bad_input_is_one_message(words, message):
 
 
 def test_results_are_printed_even_if_they_cannot_be_saved(folder):
-    (folder / "wealth.csv").write_text("mine")
-    done = run("--learner ogd,eg --out . --no-report")
+    (folder / "mine.py").write_text("def f(history):\n    open('wealth.csv', 'w').close()")
+    done = run("--learner mine.py:f --rebalance yearly --workers 1 --out . --no-report")
     assert done.exit_code == 2 and "wealth.csv exists" in done.stderr and "Guarded" in done.stdout
 
 
