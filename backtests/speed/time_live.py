@@ -49,7 +49,9 @@ def _rebalance(
     folder.mkdir()
     path, holdings = folder / "account", folder / "holdings.csv"
     first, dates = len(prices) - runs, prices.index
-    account = pf.Account.init(path, {"CASH": capital}, prices[:first], date=dates[first - 1])
+    account = pf.Account.init(
+        path, {"CASH": capital}, prices[:first], benchmark="equal", date=dates[first - 1]
+    )
     run = account.last_run
     for row in track(range(first, len(prices) - 1), "Ageing an account", runs - 1):
         # Fractions need no solver, and leave a ledger of the same size.

@@ -62,7 +62,13 @@ def _live_run(prices: pd.DataFrame) -> Work:
     before, today = prices.index[-2:]
     gone = prices.columns[prices.iloc[-1].isna()].tolist()
     account = pf.Account.init(
-        path, {"CASH": 1e7}, prices[:-1], date=before, halted=gone, fractional=True
+        path,
+        {"CASH": 1e7},
+        prices[:-1],
+        benchmark="equal",
+        date=before,
+        halted=gone,
+        fractional=True,
     )
     holdings = account.last_run.holdings_after
     return lambda: account.rebalance(holdings, prices, date=today, halted=gone, dry_run=True)

@@ -52,7 +52,7 @@ def strategies(names: tuple[str, ...]) -> None:
 
 def _default(field: Field[Any]) -> str:
     """A setting's default, as it would be typed."""
-    from portfolio.engine.specs import label_of
+    from portfolio.engine.labels import label_of
 
     if field.default is MISSING:
         return "..."

@@ -8,10 +8,10 @@ import numpy as np
 from portfolio.arrays import Floats
 from portfolio.display import track
 from portfolio.engine.books import SAFE, Books, Trace
+from portfolio.engine.labels import label_of
 from portfolio.engine.listings import Listings
 from portfolio.engine.settings import Settings
 from portfolio.engine.simulation import Simulation
-from portfolio.engine.specs import label_of
 from portfolio.errors import DataError, StrategyError
 from portfolio.market.panel import Panel
 from portfolio.market.rows import Rows
@@ -61,6 +61,9 @@ def simulate(
     _first_step(simulation, rows, proposal, initial, trace)
     notices += rows.notices
     size = max(_BLOCK_CELLS // len(panel.assets), _BLOCK_ROWS)
+    if settings.benchmark.may_name_cash or settings.learner.may_name_cash:
+        # A user's function may be slow, and progress shows by the block.
+        size = min(size, max((end - start) // 50, _BLOCK_ROWS))
     blocks = range(start + 1, end, size)
     for first in track(blocks, "Backtest", len(blocks)) if progress else blocks:
         rows = simulation.read(first, min(first + size, end))

@@ -10,8 +10,8 @@ from portfolio.arrays import Floats
 from portfolio.engine.backtest import Run
 from portfolio.engine.books import BENCHMARK, GUARDED, LEARNER, SAFE, SHARE
 from portfolio.engine.certificate import certify, promised_level
+from portfolio.engine.labels import label_of
 from portfolio.engine.regret import final_regret, hindsight_wealth
-from portfolio.engine.specs import label_of
 from portfolio.errors import some
 from portfolio.learners.solving import FailedSolve
 from portfolio.market.panel import CASH, date_text

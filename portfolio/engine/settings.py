@@ -8,8 +8,9 @@ from typing import Any, Self
 import numpy as np
 
 from portfolio.arrays import Floats
+from portfolio.engine.labels import spec_of
 from portfolio.engine.schedule import SCHEDULES
-from portfolio.engine.specs import as_combiner, as_strategy, parse_pairs, spec_of
+from portfolio.engine.specs import as_combiner, as_strategy, parse_pairs
 from portfolio.errors import (
     SettingError,
     require_assets,

@@ -13,8 +13,9 @@ import pandas as pd
 
 from portfolio.arrays import Flags, State
 from portfolio.engine.certificate import promise_in_words
+from portfolio.engine.labels import label_of, spec_of
 from portfolio.engine.settings import ROLES, Settings
-from portfolio.engine.specs import as_strategy, label_of, spec_of
+from portfolio.engine.specs import as_strategy
 from portfolio.errors import DataError, SettingError, some
 from portfolio.live.flows import Flows
 from portfolio.live.inputs import (

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from portfolio.engine.books import COMBINER_SHARE, TRADED
+from portfolio.engine.labels import label_of
 from portfolio.engine.result import Backtest
-from portfolio.engine.specs import label_of
 from portfolio.errors import some
 from portfolio.market.calendar import years_elapsed
 from portfolio.market.panel import date_text

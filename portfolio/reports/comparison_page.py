@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from portfolio.engine.specs import label_of
+from portfolio.engine.labels import label_of
 from portfolio.market.panel import Panel
 from portfolio.reports.charts import PALETTE, RED, Style, line_chart, needs_log_scale
 from portfolio.reports.comparison import HEADLINE, Comparison

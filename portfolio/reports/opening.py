@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from portfolio.engine.labels import label_of
 from portfolio.engine.result import Backtest
-from portfolio.engine.specs import label_of
 from portfolio.market.calendar import describe_calendar
 from portfolio.market.panel import date_text
 from portfolio.reports.charts import Chart, line_chart, needs_log_scale

@@ -13,10 +13,10 @@ import pandas as pd
 
 from portfolio.display import notify, working, write_csv
 from portfolio.engine.backtest import Run
+from portfolio.engine.labels import label_of
 from portfolio.engine.ledger import ledger
 from portfolio.engine.result import Backtest
 from portfolio.engine.settings import Settings
-from portfolio.engine.specs import label_of
 from portfolio.files import SUMMARY, results_folder
 from portfolio.market.panel import Panel
 from portfolio.reports.summary import RESULT_FILES, checked_capital, summarise, to_json

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from portfolio.display import working, write_csv
-from portfolio.engine.specs import label_of
+from portfolio.engine.labels import label_of
 from portfolio.files import SUMMARY, results_folder
 from portfolio.market.panel import Panel, date_text
 from portfolio.reports.formats import ascii_signs, counted, percent

@@ -13,8 +13,9 @@ import numpy as np
 import pandas as pd
 
 from portfolio.engine.catalog import ALL_LEARNERS, COMBINERS, STRATEGIES
+from portfolio.engine.labels import label_of
 from portfolio.engine.settings import ROLES
-from portfolio.engine.specs import as_combiner, as_strategy, label_of, parse_value
+from portfolio.engine.specs import as_combiner, as_strategy, parse_value
 from portfolio.engine.strategy_file import typed_setting
 from portfolio.errors import SettingError
 

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from portfolio.arrays import Ints
+from portfolio.engine.labels import label_of, spec_of
 from portfolio.engine.settings import Settings
-from portfolio.engine.specs import label_of, spec_of
 from portfolio.errors import SettingError, require_settings
 from portfolio.studies.axes import MAX_SETTINGS, axis_of
 

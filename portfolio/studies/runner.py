@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
+from portfolio.engine.labels import label_of
 from portfolio.engine.settings import ROLES, Settings
 from portfolio.engine.simulation import Simulation
-from portfolio.engine.specs import label_of
 from portfolio.errors import SettingError
 from portfolio.market.panel import Panel
 from portfolio.strategy import Strategy

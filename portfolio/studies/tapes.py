@@ -12,8 +12,8 @@ import numpy as np
 from portfolio.arrays import Floats, State
 from portfolio.engine.backtest import Run, simulate
 from portfolio.engine.books import SAFE
+from portfolio.engine.labels import label_of
 from portfolio.engine.settings import ROLES, Settings
-from portfolio.engine.specs import label_of
 from portfolio.market.panel import Panel
 from portfolio.market.rows import Rows
 from portfolio.strategy import Setup, Strategy

@@ -5,12 +5,13 @@ import logging
 import pickle
 import signal
 import sys
+import threading
 import time
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from concurrent.futures import BrokenExecutor, CancelledError
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from importlib.metadata import version
 from typing import Any
 
@@ -79,6 +80,19 @@ def _unlogged(name: str) -> Iterator[None]:
         logger.disabled = was
 
 
+@contextmanager
+def _inherited_deafness() -> Iterator[None]:
+    """Processes started here ignore Ctrl-C from birth, and print no traceback as they load."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+
+
 class _Cores(Workers):
     def __init__(self, market: Market, count: int) -> None:
         self._market, self.count = market, count
@@ -97,7 +111,9 @@ class _Cores(Workers):
                 joblib.delayed(_perform_packed)(market, number, pack(task), sys.path)
                 for number, task in numbered
             )
-        outcomes = joblib.Parallel(self.count, return_as="generator_unordered", **options)(calls)
+        parallel = joblib.Parallel(self.count, return_as="generator_unordered", **options)
+        with _inherited_deafness() if interpreted else nullcontext():
+            outcomes = parallel(calls)
         try:
             for outcome in outcomes:  # noqa: UP028 (closing it, below, must be quiet)
                 yield outcome

@@ -6,7 +6,8 @@ import pandas as pd
 import pytest
 
 import portfolio as pf
-from portfolio.engine.specs import as_combiner, as_strategy, label_of
+from portfolio.engine.labels import label_of
+from portfolio.engine.specs import as_combiner, as_strategy
 from tests.markets import eventful_prices, random_prices
 
 

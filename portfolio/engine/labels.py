@@ -1,0 +1,74 @@
+"""Strategies and their settings written out: as plain data, and as short names."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import fields, is_dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from portfolio.online.combiners import Combiner
+from portfolio.policies.fixed import FixedWeights
+from portfolio.policies.function import Function
+from portfolio.strategy import Strategy
+
+
+def spec_of(value: Any) -> Any:
+    """A strategy, a combiner or one of their settings as plain data.
+
+    `as_strategy` reads it back, except for Python objects that came from no file.
+    """
+    if isinstance(value, Function):
+        return value.source or f"{value.label} (Python)"
+    if isinstance(value, Strategy | Combiner):
+        if not type(value).__module__.startswith("portfolio.") or not is_dataclass(value):
+            return f"{type(value).__name__} (Python)"
+        settings = {field.name: spec_of(getattr(value, field.name)) for field in fields(value)}
+        return {"name": value.name, **settings}
+    if isinstance(value, pd.DataFrame):
+        rows = value.to_dict("index")
+        return {str(label).removesuffix(" 00:00:00"): row for label, row in rows.items()}
+    if isinstance(value, Mapping):
+        return {str(key): spec_of(item) for key, item in value.items()}
+    if isinstance(value, Sequence) and not isinstance(value, str):
+        return [spec_of(item) for item in value]
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def label_of(value: Any) -> str:
+    """A short name for a strategy or combiner, with the settings that differ from the defaults."""
+    if isinstance(value, Function):
+        return value.label
+    if isinstance(value, FixedWeights):
+        return label_of(value.weights)
+    if isinstance(value, Strategy | Combiner):
+        name = type(value).__name__ if value.name == Strategy.name else value.name
+        changed = [
+            f"{field.name}={label_of(setting)}".removeprefix("weights=")
+            for field in (fields(value) if is_dataclass(value) else ())
+            if field.init
+            and _fits_label(field.name, setting := getattr(value, field.name))
+            and setting != field.default
+        ]
+        label = f"{name}:{','.join(changed)}".removesuffix(":")
+        # An ensemble's label already marks the member that sees the future.
+        unmarked = getattr(value, "sees_future", False) and _HINDSIGHT not in label
+        return f"{label} {_HINDSIGHT}" if unmarked else label
+    if isinstance(value, Mapping):
+        shown = [f"{asset}={100 * weight:.4g}%" for asset, weight in list(value.items())[:6]]
+        return ",".join(shown) + (f" and {len(value) - 6} more" if len(value) > 6 else "")
+    if isinstance(value, tuple | list):
+        return "+".join(label_of(item) for item in value)
+    return f"{value:g}" if isinstance(value, float) else str(value)
+
+
+def _fits_label(name: str, setting: Any) -> bool:
+    """Whether it is a setting, as opposed to data, such as a table, that a strategy keeps."""
+    if isinstance(setting, Mapping):
+        return name == "weights" and all(
+            isinstance(weight, Real) and 0 <= float(weight) <= 1 for weight in setting.values()
+        )
+    if isinstance(setting, tuple | list):
+        return all(_fits_label(name, item) for item in setting)
+    return not isinstance(setting, pd.DataFrame | pd.Series | pd.Index | np.ndarray)
