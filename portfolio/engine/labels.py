@@ -13,6 +13,8 @@ from portfolio.policies.fixed import FixedWeights
 from portfolio.policies.function import Function
 from portfolio.strategy import Strategy
 
+_HINDSIGHT = "(hindsight)"
+
 
 def spec_of(value: Any) -> Any:
     """A strategy, a combiner or one of their settings as plain data.

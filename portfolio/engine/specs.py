@@ -30,7 +30,6 @@ StrategySpec: TypeAlias = (
 _PYTHON_FUNCTION = re.compile(r"(.+\.py)(?::(\w+))?")
 _TABLE_FILE = re.compile(r".+\.(csv|tsv|txt|gz|xlsx|xls|parquet)", re.IGNORECASE)
 _WORDS = {"true": True, "false": False, "none": None}
-_HINDSIGHT = "(hindsight)"
 # What the papers and other toolkits call them.
 _OTHER_NAMES = {
     "bah": "buy-and-hold",
