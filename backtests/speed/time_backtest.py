@@ -43,10 +43,11 @@ print((peak() - before) * (1 if sys.platform == "darwin" else 1024) / prices.to_
 def timings() -> Iterator[Timing | str]:
     nyse_o, wide = classic_panel("nyse_o"), scratch("5000x500.csv")
     command = [sys.executable, "-m", "portfolio", "backtest"]
-    # First, while this process is small: a child inherits its parent's peak memory.
     if os.name == "posix":
-        here = sys.path[0]
-        ratio = float(subprocess.check_output([sys.executable, "-c", MEMORY], cwd=here))
+        # A child inherits its parent's peak memory, so a small process stands between them.
+        between = "import subprocess, sys; subprocess.run(sys.argv[1:], check=True)"
+        measure = [sys.executable, "-c", between, sys.executable, "-c", MEMORY]
+        ratio = float(subprocess.check_output(measure, cwd=sys.path[0]))
         yield f"Peak memory at 50,000 x 500, panel included: {ratio:.1f} panels (target: under 6)."
 
     random_panel(5000, 500).to_csv(wide, index=False)

@@ -39,6 +39,7 @@ _SEPARATORS = "\t;|, "
 # Quoted text, stray quotes, and a remark between commas such as "up; then down".
 _PROSE = re.compile(r""""[^"]*"|["']|(?<=,)[^\d,;|\t]+[;|][^\d,\t]+(?=,|$)""")
 _LARGE_BYTES = 200_000
+_TOP_LINES = re.compile(rb"(?:[^\r\n\0]+\r?\n){13}")
 # Whole numbers alone may be dates or tickers, so they stay text.
 _DECIMALS = re.compile(r" *|[-\d ]*\.[-+\d.eE ]*")
 
@@ -55,6 +56,8 @@ def read_tables(path: str | os.PathLike[str], sheet: str | None = None) -> list[
         raise SettingError(f"--sheet applies to workbooks, and {path} is not one")
     elif data.startswith(b"PAR1"):
         tables = [_parquet(data, str(path))]
+    elif len(data) > _LARGE_BYTES and (table := _regular(data, str(path))):
+        tables = [table]
     else:
         data = as_utf8(data, path)
         tables = [_delimited(data, str(path))] if re.search(rb"\S", data) else []
@@ -76,26 +79,23 @@ def _delimited(data: bytes, source: str) -> Table:
     width = max(widths, key=lambda width: (widths[width], width))
     line_count = _count_lines(data)
     require_shape(line_count, width, source)
-    if len(data) > _LARGE_BYTES and (table := _regular(data, source, separator, lines, line_count)):
-        return table
     table = _ragged(data, source, separator, lines, width)
     if line_count > len(table):
         _refuse_swallowed_lines(table, width)
     return table
 
 
-def _regular(
-    data: bytes, source: str, separator: str, lines: list[str], line_count: int
-) -> Table | None:
-    """A file of one header and rows just as long, with its plain decimals stored as floats."""
-    names, *rows = (_fields(line, separator) for line in lines)
-    header = lines[0].encode()
-    if (
-        separator in "; "
-        or not data.startswith((header + b"\n", header + b"\r\n"))
-        or {len(row) for row in rows} != {len(names)}
-    ):
+def _regular(data: bytes, source: str) -> Table | None:
+    """A file of one header and rows just as long, whose plain decimals never become text."""
+    if not (top := _TOP_LINES.match(data, 0, MAX_LINE_BYTES)):
         return None
+    lines = as_utf8(top[0], source).decode().replace("\r\n", "\n").split("\n")[:-1]
+    separator = _separator(lines)
+    names, *rows = (_fields(line, separator) for line in lines)
+    if separator in "; " or {len(row) for row in rows} != {len(names)}:
+        return None
+    line_count = _count_lines(data)
+    require_shape(line_count, len(names), source)
     numeric = [bool(_DECIMALS.fullmatch(" ".join(cells))) for cells in zip(*rows, strict=True)]
     numeric[0] = False  # 2024.10 may be a month.
     columns = read_regular(data, separator, numeric, line_count) if any(numeric) else None

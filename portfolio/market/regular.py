@@ -67,14 +67,15 @@ def _parse(
     buffers = [pa.py_buffer(offsets), pa.py_buffer(piece)]
     try:
         floats = pa.Array.from_buffers(pa.string(), len(wanted), [valid, *buffers]).cast("f8")
+        cells = pa.Array.from_buffers(pa.binary(), len(wanted), [None, *buffers])
+        places = (np.arange(2 * at, len(wanted), 2 * width) for at in np.flatnonzero(~is_numeric))
+        texts = [cells.take(place).cast(pa.string()) for place in places]  # fails unless UTF-8
     except pa.ArrowInvalid:
         return None
     block = np.frombuffer(floats.buffers()[1])[: len(wanted) : 2].reshape(-1, width)
     if not filled.all():
         block = np.where(filled, block, np.nan)
-    cells = pa.Array.from_buffers(pa.string(), len(wanted), [None, *buffers])
-    places = (np.arange(2 * at, len(wanted), 2 * width) for at in np.flatnonzero(~is_numeric))
-    return block, np.logical_not(filled.all(axis=0)), [cells.take(place) for place in places]
+    return block, np.logical_not(filled.all(axis=0)), texts
 
 
 def _pieces(data: bytes, size: int) -> Iterator[bytes | memoryview]:
