@@ -151,7 +151,7 @@ def transaction(path: Path, mode: Literal["read", "write", "create"]) -> Iterato
     address = f"{path.absolute().as_uri()}?mode={'rwc' if mode == 'create' else 'rw'}"
     try:
         with closing(
-            sqlite3.connect(address, _PATIENCE_SECONDS, isolation_level=None, uri=True)
+            sqlite3.connect(address, timeout=_PATIENCE_SECONDS, isolation_level=None, uri=True)
         ) as connection:
             connection.execute("BEGIN" if mode == "read" else "BEGIN IMMEDIATE")
             yield Store(connection, path)

@@ -186,10 +186,10 @@ def _calendar_days(year: Ints, month: Ints, day: Ints | None) -> Stamps:
     """Dates, with NaT for those that do not exist. A month without a day stands for its end."""
     valid = (year >= 1600) & (year <= 2300) & (month >= 1) & (month <= 12)
     months = np.where(valid, (year - 1970) * 12 + month - 1, 0).astype("datetime64[M]")
-    last = (months + 1).astype("datetime64[D]") - 1
+    last = (months + np.timedelta64(1, "M")).astype("datetime64[D]") - np.timedelta64(1, "D")
     days = last if day is None else months.astype("datetime64[D]") + (np.clip(day, 0, 32) - 1)
     valid &= True if day is None else (day >= 1) & (days <= last)
-    return np.where(valid, days, np.datetime64("NaT")).astype("datetime64[us]")
+    return np.where(valid, days, np.datetime64("NaT", "D")).astype("datetime64[us]")
 
 
 def _from_parts(text: Cells, fail: Complaint, order: str | None) -> tuple[Stamps, str, bool]:

@@ -141,7 +141,7 @@ def _numbers_are_dates(cells: list[str], named: bool) -> bool:
         if not re.fullmatch(r"\d{4,19}([.,]\d+)?" if named else r"\d{4,19}", cell):
             break
         run.append(float(cell.replace(",", ".")))
-    stamps = from_numbers(np.array(run)) if run else np.array([np.datetime64("NaT")])
+    stamps = from_numbers(np.array(run)) if run else np.array([np.datetime64("NaT", "us")])
     if np.isnat(stamps).any():
         return False
     steps = np.diff(stamps) / DAY

@@ -50,7 +50,7 @@ def local_stamps(
     moved = np.zeros(len(days), dtype=bool)
     for clock in np.unique(time[evening])[:24]:
         those = evening & (time == clock)
-        if np.is_busday(days[those] + 1).all() and (
+        if np.is_busday(days[those] + np.timedelta64(1, "D")).all() and (
             not np.is_busday(days[those]).all()
             or (moved.any() and clock >= np.timedelta64(22, "h"))
         ):

@@ -22,6 +22,8 @@ from typing import Any
 
 import cloudpickle  # type: ignore[import-untyped,unused-ignore]
 
+from portfolio.engine.labels import label_of
+from portfolio.errors import StrategyError
 from portfolio.policies.function import Function
 from portfolio.strategy import Strategy
 
@@ -70,11 +72,20 @@ def fresh_copy(strategy: Strategy) -> Strategy:
     """A copy with variables of its own, so that what it remembers of one run reaches no other."""
     copier = _Copier()
     try:
-        loader = pickle.Unpickler(io.BytesIO(copier.pack(strategy)))
-        loader.persistent_load = copier.shared.__getitem__  # type: ignore[method-assign]
-        copy: Strategy = loader.load()
+        packed = copier.pack(strategy)
     except Exception:  # the study has said so, and runs it in one process
         return strategy
+
+    class Loader(pickle.Unpickler):
+        def persistent_load(self, key: int) -> Any:
+            return copier.shared[key]
+
+    try:
+        copy: Strategy = Loader(io.BytesIO(packed)).load()
+    except Exception as error:  # the user's own classes run code as they load
+        raise StrategyError(
+            f"{label_of(strategy)} cannot be copied for each run: {type(error).__name__}: {error}"
+        ) from error
     return copy
 
 
