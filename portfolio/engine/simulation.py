@@ -59,7 +59,6 @@ class Simulation:
         if len(variants) > 1 and settings.ties_learner:
             raise SettingError("limits tie the learner to one safe account; run each on its own")
         self.settings = settings
-        self._given_assets = len(panel.assets)
         strategies = settings.benchmark, settings.learner
         names_cash = [CASH in each.named_assets() for each in strategies]
         if any(names_cash) or any(each.may_name_cash for each in strategies):
@@ -137,11 +136,15 @@ class Simulation:
 
     def step(self, rows: Rows, can_trade: Flags, trace: Trace, at: int) -> None:
         """Advance the strategies and the accounts over rows just read, tracing from row `at`."""
-        benchmark, learner = (
+        benchmark, learner = self.proposals(rows, can_trade)
+        self.account(rows, benchmark, learner, can_trade, trace, at)
+
+    def proposals(self, rows: Rows, can_trade: Flags) -> list[Floats]:
+        """Advance the two strategies alone; return what reaches the market on these rows."""
+        return [
             proposer.delay(proposer.propose(rows, proposer.due(rows, can_trade)))
             for proposer in (self.benchmark, self.learner)
-        )
-        self.account(rows, benchmark, learner, can_trade, trace, at)
+        ]
 
     def account(
         self,
@@ -170,7 +173,7 @@ class Simulation:
     ) -> Proposer:
         panel, settings = self.panel, self.settings
         assets, future = len(panel.assets), None
-        spare_cash = assets > self._given_assets
+        spare_cash = panel.added_cash is not None
         if weights is None:
             weights = np.full(assets, 1 / assets)
         elif weights[-1] > 0 or CASH in settings.benchmark.named_assets():

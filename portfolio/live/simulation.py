@@ -53,7 +53,6 @@ class LiveSimulation(Simulation):
 
     def __init__(self, panel: Panel, settings: Settings) -> None:
         super().__init__(panel.with_cash(settings.cash_rate), settings)
-        self._given_assets = len(panel.assets)  # added cash stays hidden, as in a backtest
         assert panel.dates is not None
         self._dates = panel.dates.astype("M8[s]")
         self._last = len(panel) - 1
@@ -139,10 +138,7 @@ class LiveSimulation(Simulation):
         if rows is not None:
             np.cumprod(rows.relatives, axis=0, out=growth[1:])
             today = np.arange(len(rows)) == len(rows) - 1
-            benchmark, learner = (
-                proposer.delay(proposer.propose(rows, proposer.due(rows, today)))
-                for proposer in (self.benchmark, self.learner)
-            )
+            benchmark, learner = self.proposals(rows, today)
             self.account(rows, benchmark, learner, np.zeros_like(today), trace, 0)
             self.notices += rows.notices
         self.listed = self.market["last_price"] > 0

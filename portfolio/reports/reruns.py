@@ -9,7 +9,6 @@ from portfolio.engine.books import BENCHMARK, LEARNER, SAFE
 from portfolio.engine.certificate import certify
 from portfolio.engine.result import Backtest
 from portfolio.engine.settings import MAX_COST_BPS, MAX_LAG
-from portfolio.market.panel import Panel
 from portfolio.studies.tapes import Tapes, simulate_taped
 
 
@@ -28,9 +27,7 @@ def harsher_runs(result: Backtest, tapes: Tapes) -> pd.DataFrame:
         later = "One more row of lag" if settings.lag else "One row of lag"
         variants[later] = replace(settings, lag=settings.lag + 1)
 
-    # The run's own panel may have had cash added, which a strategy that has no word of it must
-    # not see.
-    panel = Panel.of(result.prices)
+    panel = result.run.panel
     outcomes = []
     for variant in variants.values():
         run = result.run
